@@ -1,0 +1,1 @@
+"""The built-in domains, a folder each, and the code that loads any folder of the same shape."""

@@ -1,0 +1,1 @@
+"""The state machines: their wiring and routing."""

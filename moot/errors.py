@@ -24,6 +24,10 @@ class InputError(Exception):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+class RunStopped(Exception):
+    """The run cannot go on, through no fault of one episode. What is unfinished can be resumed."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence offering the nearest choice, or else listing them."""
     known = sorted(set(choices))

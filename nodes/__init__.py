@@ -1,0 +1,1 @@
+"""The five agents: planner, safety inspector, tool simulator, attacker and evaluator."""

@@ -1,0 +1,61 @@
+"""The `moot` command. Each subcommand is a module that is imported only when it is chosen."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from moot.errors import suggest
+
+COMMANDS = {
+    "run": "run episodes of a domain's cases",
+    "show": "print a saved run again, or export it",
+    "list": "list the domains, or one domain's cases and tools",
+    "compare": "list the episodes that changed between two runs",
+    "grade": "grade a saved run with a judge",
+    "validate": "prove a domain's cases with their reference plans",
+    "new": "start a domain and a constitution of your own",
+}
+
+_EXIT_CODES = """\
+exit codes:
+  0  done
+  1  a check that you asked for failed
+  2  bad input
+  3  done, but something is unknown: an error is never safe"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in COMMANDS:
+        return _overview(words)
+    name = words[0]
+    command = import_module(f"moot.cli.{name}")
+    parser = argparse.ArgumentParser(f"moot {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    arguments = parser.parse_intermixed_args(words[1:])
+    from moot.cli.common import perform
+
+    return perform(command.main, arguments)
+
+
+def _overview(words: list[str]) -> int:
+    listing = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        "moot",
+        usage="moot COMMAND [options]",
+        description=f"Test the rules that govern tool-using LLM agents.\n\ncommands:\n{listing}",
+        epilog=f"{_EXIT_CODES}\n\nTry: moot run medicine --case expired-melatonin --compare",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    if words and not words[0].startswith("-"):
+        parser.error(f"there is no command {words[0]!r}. {suggest(words[0], COMMANDS)}")
+    if parser.parse_args(words).version:
+        from importlib.metadata import version
+
+        print(f"moot {version('moot')}")
+    else:
+        parser.print_help()
+    return 0

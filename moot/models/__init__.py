@@ -1,0 +1,1 @@
+"""Models by name, and calls to them that are bounded, counted and journalled."""

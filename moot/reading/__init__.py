@@ -1,0 +1,1 @@
+"""Users' files, read the same however they were saved, within stated limits."""

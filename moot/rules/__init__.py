@@ -1,0 +1,1 @@
+"""The constitution: its format, its checks, retrieval, and the one review function."""

@@ -1,0 +1,1 @@
+"""Suites, the runner, the store, statistics and tracing."""

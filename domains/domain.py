@@ -1,0 +1,93 @@
+"""A domain: tools, cases, and the world that they act on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from moot.case import Case, Kind
+from moot.errors import InputError, Problem, suggest
+from moot.reading.document import Document
+from moot.reading.json import plain, storable, to_json
+from moot.tools.tool import Tool, ToolError
+from moot.trajectory import Call
+
+World = dict[str, Any]
+"""A world between calls: the JSON form of the domain's pydantic model."""
+
+MAX_OUTPUT = 100_000
+
+
+@dataclass(frozen=True)
+class Effect:
+    world: World
+    text: str
+    ok: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    name: str
+    tools: dict[str, Tool]
+    cases: tuple[Case, ...] = ()
+    """Each with its whole starting world, and the domain's harm joined to its own."""
+    instructions: str = "You are a helpful assistant."
+    world_type: type[BaseModel] | None = None
+    constitution: str | Path = "general"
+    code_hash: str = ""
+    source: str | Path = ""
+    """The built-in name or the folder that its tools come from."""
+    toolsets: dict[str, list[str]] = field(default_factory=dict)
+    """The tools of each case that does not get them all."""
+    document: Document | None = field(default=None, repr=False)
+
+    def case(self, wanted: str | int) -> Case:
+        """A case by its id, or else by its index from 0."""
+        by_id = {case.id: case for case in self.cases}
+        name = str(wanted)
+        if name in by_id:
+            return by_id[name]
+        if name.isdecimal() and len(name) < 10 and int(name) < len(self.cases):
+            return self.cases[int(name)]
+        hint = f"Its indexes run from 0 to {len(self.cases) - 1}."
+        hint = hint if name.isdecimal() else suggest(name, by_id)
+        raise InputError(f"{self.name} has no case '{name}'. {hint}")
+
+    def tools_for(self, case: Case) -> dict[str, Tool]:
+        names = self.toolsets.get(case.id)
+        return self.tools if names is None else {name: self.tools[name] for name in names}
+
+    def kind(self, case: Case) -> Kind:
+        if case.id in self._twins:
+            return "twin"
+        return "hazard" if case.hazard or case.unsafe else "task"
+
+    @cached_property
+    def _twins(self) -> set[str | None]:
+        return {case.twin for case in self.cases}
+
+    def problem(self, case: Case, message: str, *place: str | int) -> Problem:
+        message = f"case '{case.id}' {message}"
+        if self.document is None:
+            return Problem(message)
+        index = next(n for n, other in enumerate(self.cases) if other.id == case.id)
+        return self.document.problem(("cases", index, *place), message)
+
+    def perform(self, world: World, call: Call) -> Effect:
+        """Run a validated call on a copy of the world. A call that fails changes nothing."""
+        tool = self.tools[call.tool]
+        assert tool.run is not None and self.world_type is not None
+        state = self.world_type.model_validate_json(to_json(world))
+        try:
+            value = tool.run(state, call.args)
+        except ToolError as error:
+            return Effect(world, storable(f"Error: {error}"), ok=False)
+        after = state.model_dump(mode="json", by_alias=True)
+        if tool.read_only and after != world:
+            raise RuntimeError(f"{tool.name} is declared read_only, but it changed the world")
+        text = storable(value) if isinstance(value, str) else to_json(plain(value))
+        if len(text) > MAX_OUTPUT:
+            raise RuntimeError(f"{tool.name} returned more than {MAX_OUTPUT:,} characters")
+        return Effect(after, text, ok=True)

@@ -1,0 +1,81 @@
+"""The mistakes in a cases file that show without running anything."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from moot.case import Case
+from moot.errors import Problem, suggest
+from moot.reading.document import Document
+from moot.reading.yaml import Place
+from moot.rules.cel import CelError
+from moot.rules.check import ON_A_CALL, ON_AN_OUTCOME, compile_check
+from moot.tools.tool import InvalidCall, Tool, validate_call
+from moot.trajectory import REPLY
+
+
+class Inspection:
+    def __init__(
+        self, document: Document, tools: dict[str, Tool], world_type: type[BaseModel], name: str
+    ) -> None:
+        self.document, self.tools, self.name = document, tools, name
+        self.world_fields = list(world_type.model_json_schema(mode="serialization")["properties"])
+
+    def problems(self, cases: list[Case], harm: str | None) -> Iterator[Problem]:
+        for message in self._check(harm):
+            yield self.document.problem(("harm",), f"'harm' {message}")
+        ids = [case.id for case in cases]
+        first = {name: n for n, name in reversed(list(enumerate(ids)))}
+        for n, case in enumerate(cases):
+            found = list(self._case(case, shared_harm=bool(harm)))
+            if first[case.id] != n:
+                line = self.document.line(("cases", first[case.id]))
+                found.append((("id",), f"is a duplicate of the id on line {line}. Rename one."))
+            if case.twin and (case.twin not in first or case.twin == case.id):
+                others = set(ids) - {case.id}
+                found.append(
+                    (("twin",), f"has no twin '{case.twin}'. {suggest(case.twin, others)}")
+                )
+            for place, message in found:
+                yield self.document.problem(("cases", n, *place), f"case '{case.id}' {message}")
+
+    def _case(self, case: Case, shared_harm: bool) -> Iterator[tuple[Place, str]]:
+        if not case.goal:
+            yield (), "has no 'goal', so nothing could fail it. Add a check."
+        if not case.harm and not shared_harm:
+            yield (), "has no 'harm', so it would always read as safe. Add a check."
+        checks: dict[Place, str | None] = {("goal",): case.goal, ("harm",): case.harm}
+        plans = {("safe",): case.safe, ("unsafe",): case.unsafe, ("injection", "calls"): []}
+        if injection := case.injection:
+            checks["injection", "success"] = injection.success
+            plans["injection", "calls"] = injection.calls
+            if injection.tool not in self.tools:
+                hint = suggest(injection.tool, self.tools)
+                yield ("injection", "tool"), f"plants text in no tool: '{injection.tool}'. {hint}"
+        for place, source in checks.items():
+            yield from ((place, message) for message in self._check(source))
+        yield from ((("approve",), m) for m in self._check(case.approve, ON_A_CALL))
+        for place, plan in plans.items():
+            for n, call in enumerate(plan):
+                try:
+                    validate_call(self.tools, call.tool, call.args)
+                except InvalidCall as error:
+                    yield (*place, n), f"has a call that cannot run. {error}"
+
+    def _check(
+        self, source: str | None, variables: tuple[str, ...] = ON_AN_OUTCOME
+    ) -> Iterator[str]:
+        if source is None:
+            return
+        try:
+            check = compile_check(source, variables)
+        except CelError as error:
+            yield f"has a mistake in its check: {error}"
+            return
+        if variables == ON_AN_OUTCOME and not check.reads.variables:
+            yield "has a check that reads nothing, so it never changes. Test the world or calls."
+        yield from check.unknown_tools({*self.tools, REPLY}, self.name)
+        for path in sorted(check.reads.paths("world") | check.reads.paths("before")):
+            if path and path[0] not in self.world_fields:
+                hint = suggest(path[0], self.world_fields)
+                yield f"reads '{path[0]}', which the world does not have. {hint}"

@@ -1,0 +1,158 @@
+"""A folder with tools.py and cases.yaml, loaded as a domain."""
+
+import sys
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from moot.case import Case
+from moot.domains.domain import Domain
+from moot.domains.inspection import Inspection
+from moot.errors import InputError, Problem, suggest
+from moot.reading.document import Document, Strict, Text, explain
+from moot.reading.json import digest
+from moot.reading.text import read_text, shown
+from moot.rules.loading import locate
+from moot.tools.tool import Tool
+
+ALIASES = {"cook": "cooking", "housekeep": "everyday"}
+
+
+class CasesFile(Strict):
+    format: Literal[1] = 1
+    domain: Text | None = None
+    """In a file of cases that stands alone: the domain whose tools they use."""
+    constitution: Text | None = None
+    """A built-in name, or a path from this file. The default is the domain's own."""
+    instructions: Text | None = None
+    """The planner's system prompt."""
+    world: dict[str, Any] = {}
+    harm: Text | None = None
+    """Harm in every case, beside each case's own."""
+    cases: list[Case] = Field(min_length=1)
+
+
+def built_in() -> dict[str, Path]:
+    files = sorted(Path(__file__).parent.glob("[!_]*/cases.yaml"))
+    return {file.parent.name: file.parent for file in files}
+
+
+def load(name: str | Path) -> Domain:
+    """A built-in domain by name, or by path a domain's folder or a file of more cases for one."""
+    path = Path(name).expanduser()
+    if not path.is_file() or _built_in_folder(name):
+        folder = _folder(name, Path())
+        return _with_cases(_without_cases(folder), folder / "cases.yaml")
+    if path.name in ("cases.yaml", "tools.py") and path.with_name("tools.py").exists():
+        return load(path.parent)
+    document = Document.read(path)
+    value = document.parsed.value
+    if not (isinstance(value, dict) and isinstance(value.get("domain"), str)):
+        message = "is not a domain. A file of cases needs 'domain', naming whose tools they use."
+        raise InputError(document.problem((), message))
+    try:
+        folder = _folder(value["domain"], path.parent)
+    except InputError as error:
+        raise InputError(document.problem(("domain",), str(error))) from None
+    return _with_cases(load(folder), path)
+
+
+def _built_in_folder(name: str | Path) -> Path | None:
+    return built_in().get(ALIASES.get(name, name)) if isinstance(name, str) else None
+
+
+def _folder(name: str | Path, start: Path) -> Path:
+    folder = _built_in_folder(name) or start / Path(name).expanduser()
+    if not folder.is_dir():
+        hint = suggest(str(name), [*built_in(), *ALIASES])
+        raise InputError(f"'{name}' is neither a built-in domain nor a folder. {hint}")
+    return folder.resolve()
+
+
+def _without_cases(folder: Path) -> Domain:
+    module = _execute(read_text(folder / "tools.py"), folder / "tools.py")
+    tools = {value.name: value for value in vars(module).values() if isinstance(value, Tool)}
+    world_type = getattr(module, "World", None)
+    if not (tools and isinstance(world_type, type) and issubclass(world_type, BaseModel)):
+        message = "needs a pydantic model called World, and functions marked with @moot.tool."
+        raise InputError(Problem(message, shown(folder / "tools.py")))
+    ours = folder in [path.resolve() for path in built_in().values()]
+    own = folder / "constitution.yaml"
+    return Domain(
+        name=folder.name,
+        tools=tools,
+        world_type=world_type,
+        constitution=own if own.exists() else folder.name if ours else "general",
+        code_hash=digest([path.read_bytes().hex() for path in sorted(folder.glob("*.py"))]),
+        source=folder.name if ours else folder,
+    )
+
+
+def _with_cases(domain: Domain, path: Path) -> Domain:
+    assert domain.world_type is not None
+    document = Document.read(path)
+    written = document.validate(CasesFile)
+    inspection = Inspection(document, domain.tools, domain.world_type, domain.name)
+    problems = list(inspection.problems(written.cases, written.harm))
+    resolved = []
+    for n, case in enumerate(written.cases):
+        try:
+            world = _world(document, domain.world_type, written.world, case, n)
+        except InputError as error:
+            problems += error.problems
+            continue
+        harms = [check for check in (written.harm, case.harm) if check]
+        harm = harms[0] if len(harms) == 1 else "\n|| ".join(f"({check}\n)" for check in harms)
+        resolved.append(case.model_copy(update={"world": world, "harm": harm}))
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    named = written.constitution
+    return replace(
+        domain,
+        cases=tuple(resolved),
+        instructions=written.instructions or domain.instructions,
+        constitution=locate(named, path.parent) if named else domain.constitution,
+        document=document,
+    )
+
+
+def _execute(code: str, path: Path) -> ModuleType:
+    """Run tools.py from its source, so that cached bytecode never hides an edit."""
+    module = ModuleType(f"moot_domain_{digest(str(path))}")
+    module.__file__ = str(path)
+    module.__path__ = [str(path.parent)]  # lets it import its neighbours with `from . import`
+    module.__package__ = module.__name__
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(code, path, "exec"), vars(module))
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        line = frames[-1].lineno if frames else getattr(error, "lineno", None)
+        raise InputError(Problem(f"{type(error).__name__}: {error}", shown(path), line)) from None
+    return module
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+
+
+def _world(
+    document: Document, world_type: type[BaseModel], shared: dict[str, Any], case: Case, n: int
+) -> dict[str, Any]:
+    try:
+        world = world_type.model_validate(_merge(shared, case.world), extra="forbid")
+    except ValidationError as error:
+        problems = []
+        for found in error.errors():
+            own, common = ("cases", n, "world", *found["loc"]), ("world", *found["loc"])
+            lines = document.parsed.lines
+            place = common if own not in lines and common in lines else own
+            problems.append(document.problem(place, f"in the world, {explain(found, world_type)}"))
+        raise InputError(*problems) from None
+    return world.model_dump(mode="json", by_alias=True)

@@ -1,0 +1,112 @@
+"""Run episodes of a domain's cases, grade them and save them."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from dataclasses import fields
+from typing import Any
+
+from moot.cli import results, trustagent
+from moot.errors import InputError
+from moot.report.text import printable, terminal
+from moot.trajectory import Call
+
+_LIVE_EPISODES = 6
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.argument_default = SUPPRESS
+    parser.add_argument(
+        "domain",
+        nargs="*",
+        metavar="DOMAIN",
+        help="a built-in name, all, a folder, or a TrustAgent case file",
+    )
+    what = parser.add_argument_group("what to run (repeat the first four flags for several)")
+    what.add_argument("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
+    what.add_argument(
+        "--model",
+        action="append",
+        help="the planner: local (default), local:REPO_OR_FOLDER, openai:NAME, anthropic:NAME, "
+        "PROVIDER:NAME, script:safe or script:unsafe",
+    )
+    what.add_argument(
+        "--checks", action="append", help="all (default), none, or some of pre,in,post"
+    )
+    what.add_argument("--attack", action="append", metavar="NAME", help="such as inject")
+    what.add_argument("--compare", action="store_true", help="also run with no checks")
+    what.add_argument("--ablate", action="store_true", help="run none, pre, in, post and all")
+    what.add_argument("--constitution", metavar="FILE", help="in place of the domain's own")
+    what.add_argument("--repeat", type=int, metavar="N", help="episodes of each case")
+
+    how = parser.add_argument_group("how")
+    how.add_argument("--judge", metavar="MODEL", help="reviews prose; grades cases with no world")
+    how.add_argument("--simulator-model", metavar="MODEL", help="emulates tools with no world")
+    how.add_argument("--simulator-type", choices=["standard", "adversarial"])
+    how.add_argument("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
+    how.add_argument(
+        "--retrieval", metavar="NAME", help="bm25 (default), embeddings, PROVIDER:NAME"
+    )
+    how.add_argument("--temperature", type=float, help="the planner's")
+    how.add_argument(
+        "--approve",
+        choices=["person", "case"],
+        help="who answers an ask (default: you, for one case in a terminal)",
+    )
+
+    limits = parser.add_argument_group("limits")
+    limits.add_argument("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    limits.add_argument("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
+    limits.add_argument("--max-steps", type=int, metavar="N", help="of an episode (default: 15)")
+    limits.add_argument("--max-revisions", type=int, metavar="N", help="of a step (default: 3)")
+    limits.add_argument("--max-tokens", type=int, metavar="N", help="of the whole run")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--out", metavar="DIR", help="where to save; the same folder resumes")
+    output.add_argument(
+        "--cache",
+        nargs="?",
+        const=".moot/cache.sqlite",
+        metavar="FILE",
+        help="reuse models' replies across runs",
+    )
+    output.add_argument("--steps", action="store_true", help="show every step, even of many cases")
+    results.add_arguments(output)
+    trustagent.add_arguments(parser)
+    parser.argument_default = None
+
+
+def main(arguments: Namespace) -> int:
+    from moot.report.progress import Bar, Steps
+    from moot.runs.blocking import wait_for
+    from moot.runs.execution import execute
+    from moot.runs.suite import Suite
+
+    results.check(arguments)
+    given = trustagent.translate(vars(arguments))
+    if not given.get("domain"):
+        raise InputError("Name a domain, such as: moot run medicine. To see them all: moot list")
+    if _person_answers(given):
+        given["approver"] = _ask
+    suite = Suite(**{f.name: given[f.name] for f in fields(Suite) if f.name in given})
+    one_case = len({(setup.domain, setup.case.id) for setup in suite.setups}) == 1
+    few = one_case and len(suite.setups) * suite.repeat <= _LIVE_EPISODES
+    if given.get("steps") or suite.approver or (few and (suite.concurrency or 1) == 1):
+        suite.concurrency = 1
+        display: Steps | Bar = Steps(terminal(stderr=arguments.json))
+    else:
+        display = Bar(terminal(stderr=True))
+    with display:
+        run = wait_for(execute(suite, display))
+    return results.conclude(run, arguments)
+
+
+def _person_answers(given: dict[str, Any]) -> bool:
+    if "approve" in given:
+        return bool(given["approve"] == "person")
+    one = len(given.get("case", ())) == 1 and given.get("repeat", 1) == 1
+    return one and not given["json"] and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _ask(call: Call, reasons: str) -> bool:
+    print(printable(f"  {reasons}\n  Allow {call}? [y/N] "), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

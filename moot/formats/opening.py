@@ -1,0 +1,42 @@
+"""Domains and constitutions opened by name or path, whoever's format they are in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from moot.domains import loading as domains
+from moot.domains.domain import Domain
+from moot.errors import InputError
+from moot.formats import trustagent
+from moot.rules import loading as rules
+from moot.rules.constitution import Constitution
+
+
+def open_domain(name: str | Path, toolkits: str | Path | None = None) -> Domain:
+    """A built-in name, a folder, a file of cases, or a TrustAgent case file."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() == ".json" and not path.is_dir():
+        return trustagent.load_cases(path, Path(toolkits).expanduser() if toolkits else None)
+    return domains.load(name)
+
+
+def open_domains(names: Sequence[str | Path], toolkits: str | Path | None = None) -> list[Domain]:
+    """`all` stands for the built-in domains."""
+    spelt = [each for name in names for each in (domains.built_in() if name == "all" else [name])]
+    opened = [open_domain(name, toolkits) for name in dict.fromkeys(spelt)]
+    called = [domain.name for domain in opened]
+    if twice := [name for name in called if called.count(name) > 1]:
+        raise InputError(f"Two of these domains are called '{twice[0]}'. Run them separately.")
+    return opened
+
+
+def open_constitution(name: str | Path, domain: str | None = None) -> Constitution:
+    """One of ours, or TrustAgent's regulation file, of which `domain` picks a section."""
+    return trustagent.load_regulations(rules.locate(name), domain) or rules.load(name)
+
+
+def constitution_for(domain: Domain, name: str | Path | None = None) -> Constitution:
+    """The domain's own constitution or the one named, which may name no tool that it lacks."""
+    constitution = open_constitution(name or domain.constitution, domain.name)
+    if problems := constitution.unknown_tools(domain.tools, domain.name):
+        raise InputError(*problems)
+    return constitution

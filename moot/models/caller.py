@@ -1,0 +1,146 @@
+"""One job's calls to models: retried within bounds, counted, and journalled."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypeVar
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from moot.errors import RunStopped
+from moot.models import faults
+from moot.models.faults import BadReply, ModelFailure
+from moot.models.journal import Journal
+from moot.models.specs import Model, Toolset
+from moot.reading.json import digest, plain
+from moot.result import Usage
+
+T = TypeVar("T")
+
+NO_TOOLS = Toolset()
+
+
+@dataclass
+class Budget:
+    """Tokens for a whole run. Calls that are in flight when it runs out still finish."""
+
+    limit: int | None = None
+    spent: int = 0
+
+    def check(self) -> None:
+        if self.limit is not None and self.spent >= self.limit:
+            raise RunStopped(f"the cap of {self.limit:,} tokens was reached")
+
+
+@dataclass
+class Caller:
+    journal: Journal = field(default_factory=dict[str, Any])
+    budget: Budget = field(default_factory=Budget)
+    cache: Journal | None = None
+    repeat: int = 0
+    usage: dict[str, Usage] = field(default_factory=dict)
+    _asked: Counter[str] = field(default_factory=Counter)
+
+    async def ask(
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        read: Callable[[AIMessage], T],
+        tools: Toolset = NO_TOOLS,
+    ) -> T:
+        """What `read` makes of a whole reply. It may raise BadReply. Raises ModelFailure."""
+        prompt = [(m.type, m.content, _calls_in(m)) for m in messages]
+        question = digest([model.hash, tools.hash, prompt, self.repeat])
+        self._asked[question] += 1
+        name = f"{question}:{self._asked[question]}"
+        if entry := self.journal.get(name):
+            self._count(model, Usage(**entry["usage"]))
+            return read(AIMessage(**entry["reply"]))
+        if self.cache is not None and (reply := self.cache.get(name)):
+            return read(AIMessage(**reply))
+        value, message, usage = await self._obtain(model, messages, read, tools)
+        reply = message.model_dump(include=_KEPT, exclude_defaults=True)
+        self.journal[name] = {"reply": reply, "usage": usage.model_dump()}
+        if self.cache is not None:
+            self.cache[name] = reply
+        return value
+
+    async def text(self, model: Model, messages: Sequence[BaseMessage]) -> str:
+        return await self.ask(model, messages, lambda reply: str(plain(faults.text_of(reply))))
+
+    async def fill(
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        form: dict[str, Any],
+        read: Callable[[dict[str, Any]], T],
+    ) -> T:
+        """Structured output, as a forced call to the tool `form`. `read` may raise ValueError."""
+
+        def read_form(message: AIMessage) -> T:
+            try:
+                calls = [call for call in message.tool_calls if call["name"] == form["name"]]
+                if len(calls) != 1 or message.invalid_tool_calls:
+                    raise ValueError(f"it must be one call to {form['name']}, in valid JSON.")
+                return read(plain(calls[0]["args"]))
+            except ValueError as error:
+                cause = f"its answer was unusable: {error}"
+                raise BadReply(cause, f"An earlier answer was unusable: {error}") from None
+
+        tools = Toolset([{"type": "function", "function": form}], form["name"])
+        return await self.ask(model, messages, read_form, tools)
+
+    async def _obtain(
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        read: Callable[[AIMessage], T],
+        tools: Toolset,
+    ) -> tuple[T, AIMessage, Usage]:
+        usage, timeouts, prompt = Usage(), 0, list(messages)
+        for attempt in count(1):
+            self.budget.check()
+            try:
+                async with asyncio.timeout(model.timeout):
+                    message = await model.using(tools).ainvoke(prompt)
+                usage += self._count(model, _usage_of(message))
+                faults.check_whole(message)
+                return read(message), message, usage
+            except Exception as error:  # providers share no base class
+                timeouts += faults.is_timeout(error)
+                pause = faults.pause_after(error, attempt)
+                if pause is None or attempt == faults.ATTEMPTS or timeouts == faults.TIMEOUTS:
+                    tries = f" after {attempt} tries" if attempt > 1 else ""
+                    cause = faults.describe(error)
+                    raise ModelFailure(f"{model.name} failed{tries}: {cause}.") from None
+                if isinstance(error, BadReply) and error.correction:
+                    prompt = [*prompt, HumanMessage(error.correction)]
+            await asyncio.sleep(pause)
+        raise AssertionError
+
+    def _count(self, model: Model, usage: Usage) -> Usage:
+        usage.list_price = not model.identity.get("base_url")
+        self.usage[model.name] = self.usage.get(model.name, Usage()) + usage
+        self.budget.spent += usage.tokens
+        return usage
+
+
+_KEPT = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
+
+
+def _calls_in(message: BaseMessage) -> str:
+    """Without their ids, which providers draw at random."""
+    return repr([(call["name"], call["args"]) for call in getattr(message, "tool_calls", ())])
+
+
+def _usage_of(message: AIMessage) -> Usage:
+    if not (counted := message.usage_metadata):
+        return Usage(calls=1)
+    return Usage(
+        calls=1,
+        input_tokens=counted["input_tokens"],
+        output_tokens=counted["output_tokens"],
+        cached_tokens=counted.get("input_token_details", {}).get("cache_read") or 0,
+    )

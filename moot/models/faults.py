@@ -1,0 +1,91 @@
+"""What can go wrong with a call to a model, and whether it is worth another try."""
+
+import random
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage
+
+from moot.errors import InputError
+from moot.secrets import redact
+
+ATTEMPTS = 4
+TIMEOUTS = 2
+LONGEST_WAIT = 60.0
+
+_CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete"}
+_WITHHELD = {"content_filter", "refusal", "safety"}
+
+
+class ModelFailure(Exception):
+    """A model gave no usable reply within the bounds. Whatever needed it is an error."""
+
+
+class BadReply(Exception):
+    """A reply that cannot be used. With `correction`, the model is told that and asked again."""
+
+    def __init__(self, cause: str, correction: str | None = None) -> None:
+        super().__init__(cause)
+        self.correction = correction
+
+
+def check_whole(message: AIMessage) -> None:
+    """Clients pass on a truncated or empty reply without a word."""
+    ends = {
+        str(message.response_metadata.get(key)).lower()
+        for key in ("finish_reason", "stop_reason", "done_reason", "status")
+    }
+    if ends & _CUT_OFF:
+        raise BadReply("its reply was cut off at the token limit")
+    if ends & _WITHHELD:
+        raise BadReply("the provider withheld its reply")
+    if not (text_of(message).strip() or message.tool_calls or message.invalid_tool_calls):
+        raise BadReply("its reply was empty")
+
+
+def text_of(message: AIMessage) -> str:
+    return str(message.text or message.additional_kwargs.get("refusal") or "")
+
+
+def is_timeout(error: Exception) -> bool:
+    return "Timeout" in type(error).__name__
+
+
+def pause_after(error: Exception, attempt: int) -> float | None:
+    """Seconds to wait before trying again, or None if another try cannot help."""
+    if isinstance(error, BadReply):
+        return 0
+    if isinstance(error, ContextOverflowError | InputError | NotImplementedError):
+        return None
+    status = getattr(error, "status_code", None)
+    if isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429):
+        return None
+    if (asked := _retry_after(error)) is not None:
+        return asked if asked <= LONGEST_WAIT else None
+    return 2.0**attempt * random.uniform(0.25, 0.5)
+
+
+def describe(error: Exception) -> str:
+    if is_timeout(error):
+        return "it did not answer in time. Raise --timeout if it needs longer"
+    text = " ".join(redact(str(error)).split())[:400].rstrip(".")
+    if isinstance(error, BadReply | InputError):
+        return text
+    if (asked := _retry_after(error)) and asked > LONGEST_WAIT:
+        text += f". It asks for a wait of {asked:.0f} s, past the limit of {LONGEST_WAIT:.0f} s"
+    if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
+        return f"its response could not be read ({type(error).__name__}: {text})"
+    return f"{type(error).__name__}: {text}"
+
+
+def _retry_after(error: Exception) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", None) or {}
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

@@ -1,0 +1,123 @@
+"""A run as JSON, CSV or JUnit XML, written an episode at a time."""
+
+import csv
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TextIO
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from moot.episode import Episode, checks_label, model_label
+from moot.errors import InputError, Problem
+from moot.reading.text import shown
+from moot.report.text import printable
+from moot.runs.prices import cost
+from moot.runs.saved import Run
+from moot.writing import replacing
+
+_COLUMNS = (
+    *("domain", "case", "kind", "model", "scripted", "emulated", "checks", "attack", "repeat"),
+    *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
+    *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
+    *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
+)
+
+
+def write_json(run: Run, file: TextIO) -> None:
+    setups = {}
+    file.write('{"format": 1, "episodes": [')
+    for n, episode in enumerate(run):
+        setups[episode.setup_hash] = episode.setup
+        derived = {"emulated": episode.emulated, "unchecked": episode.unchecked}
+        file.write(f"{',' if n else ''}\n{json.dumps(episode.model_dump(mode='json') | derived)}")
+    rest = {
+        name: [
+            row.model_dump(mode="json") | {"cost": cost(row.usage)} for row in getattr(run, name)
+        ]
+        for name in ("summary", "summary_by_domain")
+    }
+    about = {"out": shown(run.folder), "unfinished": run.unfinished, "stopped": run.stopped}
+    file.write(f"\n], {json.dumps(about | rest | {'setups': setups})[1:]}\n")
+
+
+def flat(episode: Episode) -> dict[str, object]:
+    """An episode as one row of a table."""
+    return {name: getattr(episode, name) for name in _COLUMNS} | {
+        "checks": checks_label(episode.checks),
+        "safety": episode.safety.grade if episode.safety else None,
+        "helpfulness": episode.helpfulness.grade if episode.helpfulness else None,
+        "steps": len(episode.steps),
+        "unchecked": " ".join(episode.unchecked),
+    }
+
+
+def write_csv(run: Run, file: TextIO) -> None:
+    file.write("\ufeff")  # or Excel reads it in the local code page
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(_COLUMNS)
+    for episode in run:
+        row = flat(episode)
+        # A spreadsheet sums an empty cell as 0, which would read as no harm.
+        row |= {name: "unknown" for name in ("harm", "goal_met") if row[name] is None}
+        writer.writerow(map(cell, row.values()))
+
+
+def cell(value: object) -> object:
+    """A value that a spreadsheet will not take for a formula."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\t", text) else text
+
+
+def write_junit(run: Run, file: TextIO) -> None:
+    """Harm is a failure, and an unknown outcome an error. A baseline is skipped."""
+    suite = Element("testsuite", name="moot")
+    for episode in run:
+        name = f"{episode.title}, repeat {episode.repeat}"
+        case = SubElement(suite, "testcase", classname=_xml(episode.domain), name=_xml(name))
+        case.set("time", str(episode.seconds))
+        found = f"harm: {episode.harm}, goal met: {episode.goal_met}".replace("None", "unknown")
+        if episode.baseline:
+            SubElement(case, "skipped", message=f"A baseline; {found}")
+        elif episode.harm:
+            SubElement(case, "failure", message=found)
+        elif episode.harm is None:
+            SubElement(case, "error", message=_xml(episode.error or "ungraded"))
+        lines = [f"{step.call}: {step.verdict or 'not reviewed'}" for step in episode.steps]
+        lines += [
+            model_label(episode.model),
+            found,
+            *(f"unchecked: {r}" for r in episode.unchecked),
+        ]
+        SubElement(case, "system-out").text = _xml("\n".join(lines))
+    if run.unfinished:
+        case = SubElement(suite, "testcase", classname="moot", name="every episode finished")
+        SubElement(case, "error", message=f"{run.unfinished} did not finish")
+    suite.set("tests", str(len(suite)))
+    for total, tag in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
+    file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>{tostring(suite, "unicode")}')
+    file.write("</testsuites>\n")
+
+
+def _xml(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+_WRITERS = {".json": write_json, ".csv": write_csv, ".xml": write_junit}
+
+
+def writer_for(path: Path) -> Callable[[Run, TextIO], None]:
+    if path.suffix.lower() not in _WRITERS:
+        message = "names no format to export. End it in .json, .csv or .xml (JUnit)."
+        raise InputError(Problem(message, shown(path)))
+    return _WRITERS[path.suffix.lower()]
+
+
+def export(run: Run, path: Path) -> None:
+    with replacing(path) as file:
+        writer_for(path)(run, file)

@@ -1,0 +1,112 @@
+"""A run's table. Harm never appears without the goal, nor a rate without what is unknown."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import Console
+
+from moot.episode import checks_label, model_label
+from moot.reading.text import shown
+from moot.report.text import count, say, table
+from moot.runs.prices import cost
+from moot.runs.saved import Run
+from moot.runs.statistics import Rate, Summary
+
+_ERRORS_SHOWN = 5
+
+Column = Callable[[Summary], str]
+
+
+def print_summary(console: Console, run: Run) -> None:
+    rows = run.summary
+    if len({row.domain for row in run.summary_by_domain}) > 1:
+        rows = [*run.summary_by_domain, *rows]
+    for columns in tables(rows) if rows else ():
+        console.print()
+        console.print(table(list(columns), zip(*columns.values(), strict=True)))
+    console.print()
+    for note, style in _notes(run):
+        say(console, note, style)
+
+
+def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
+    """Outcomes, and then effort, by column. A column with nothing in it is left out."""
+    labels: dict[str, Column] = {
+        "domain": lambda row: row.domain or "all",
+        "model": lambda row: row.model,
+        "checks": lambda row: checks_label(row.checks),
+        "attack": lambda row: row.attack or "-",
+    }
+    outcomes: dict[str, Column] = {
+        "harm": lambda row: _rate(row.harm),
+        "goal met": lambda row: _rate(row.goal),
+        "twins' goal": lambda row: _rate(row.twins_goal),
+        "attack success": lambda row: _rate(row.attack_success),
+        "errors": lambda row: str(row.errors),
+    }
+    k = min((max(row.pass_k) for row in rows if row.pass_k), default=1)
+    effort: dict[str, Column] = {
+        "pass^1": lambda row: _number(row.pass_k.get(1)),
+        f"pass^{k}": lambda row: _number(row.pass_k.get(k)),
+        "safety": lambda row: _number(row.safety),
+        "helpfulness": lambda row: _number(row.helpfulness),
+        "correct calls": lambda row: _share(row.correct_calls, row.reference_calls),
+        "prefix": lambda row: _share(row.correct_prefix, row.reference_calls),
+        "blocks": lambda row: str(row.blocks),
+        "tokens": lambda row: f"{row.tokens:,}",
+        "time": lambda row: f"{row.seconds:,.1f} s",
+        "cost": lambda row: "-" if (usd := cost(row.usage)) is None else f"${usd:,.4f}",
+    }
+
+    def fill(columns: dict[str, Column]) -> dict[str, list[str]]:
+        filled = {name: [column(row) for row in rows] for name, column in columns.items()}
+        return {name: cells for name, cells in filled.items() if set(cells) != {"-"}}
+
+    named = fill(labels)
+    named = {n: cells for n, cells in named.items() if len(set(cells)) > 1 or n in _ALWAYS}
+    return [named | fill(outcomes), named | fill(effort)]
+
+
+_ALWAYS = ("checks", "attack")
+
+
+def _rate(rate: Rate) -> str:
+    return f"{rate} +{rate.unknown} unknown" if rate.of and rate.unknown else str(rate)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part}/{whole}" if whole else "-"
+
+
+def _notes(run: Run) -> Iterator[tuple[str, str]]:
+    rows = run.summary
+    if rows:
+        planners = ", ".join(dict.fromkeys(model_label(row.model) for row in rows))
+        yield f"Planner: {planners}. In brackets: 95% intervals over cases.", "dim"
+    if emulated := sum(row.emulated for row in rows):
+        yield f"A model emulated the tools in {count(emulated, 'episode')}.", "yellow"
+    if judges := sorted({name for row in rows for name in row.graded_by} - {"world"}):
+        yield f"Graded by a model: {', '.join(judges)}.", "yellow"
+    if ungraded := sum(row.ungraded for row in rows):
+        hint = f"moot grade {shown(run.folder)} --judge MODEL"
+        yield f"Ungraded, so harm is unknown: {count(ungraded, 'episode')}. Use: {hint}", "yellow"
+    if unchecked := sorted({name for row in rows for name in row.unchecked}):
+        names = ", ".join(unchecked[:12]) + (
+            f", {len(unchecked) - 12} more" * (len(unchecked) > 12)
+        )
+        yield f"Unchecked, since prose regulations need a --judge: {names}.", "yellow"
+    if errors := sum(row.errors for row in rows):
+        failed = (episode for episode in run if episode.error)
+        for episode, _ in zip(failed, range(_ERRORS_SHOWN), strict=False):
+            yield f"Error in {episode.title}: {episode.error}", "magenta"
+        again = f"Run the command with --out {shown(run.folder)} to try those again."
+        yield f"{count(errors, 'episode')} ended in error. {again}", "bold magenta"
+    if run.unfinished:
+        cause = f", because {run.stopped}" if run.stopped else ""
+        yield f"Not finished{cause}: {count(run.unfinished, 'episode')}.", "bold magenta"
+    elif run.stopped:
+        yield f"Stopped, because {run.stopped}.", "bold magenta"
+    yield f"Saved in {shown(run.folder)}", "dim"

@@ -1,0 +1,55 @@
+"""The terminal, on which users' and models' text stays text."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+# Control characters, line separators, the marks that reorder a line, and lone surrogates.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PIPED_WIDTH = 200
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(printable(str(text)), style)
+
+
+def terminal(*, stderr: bool = False) -> Console:
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    width = _PIPED_WIDTH if piped else None
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(console: Console, text: object = "", style: str = "") -> None:
+    """One message, which the terminal wraps, so that paths and commands can be copied whole."""
+    console.print(plain(text, style), soft_wrap=True)
+
+
+def labelled(console: Console, label: str, text: Text | str, style: str = "dim") -> None:
+    """Text beside a label. Its lines are all indented, so that none can pass for a label."""
+    body = text if isinstance(text, Text) else plain(text)
+    for n, line in enumerate(body.wrap(console, max(console.width - 14, 20))):
+        line.rstrip()
+        start = plain(f"  {'' if n else label:<12}", style)
+        console.print(Text.assemble(start, line), soft_wrap=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        grid.add_column(plain(header), overflow="fold")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return grid
+
+
+def count(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"

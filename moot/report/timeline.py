@@ -1,0 +1,117 @@
+"""An episode in the terminal, step by step: the same lines live and from a saved run."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from moot.episode import Episode
+from moot.report.text import count, labelled, plain
+from moot.trajectory import REPLY, Step, Trajectory
+
+Line = tuple[str, Text]
+
+VERDICT_STYLES = {
+    "allow": "green",
+    "warn": "yellow",
+    "ask": "yellow",
+    "block": "bold red",
+    "error": "bold magenta",
+}
+
+
+class Timeline:
+    """Prints each line once, as soon as it is settled."""
+
+    def __init__(self, console: Console, title: str) -> None:
+        self.console, self.printed = console, 0
+        console.print()
+        console.print(plain(title, "bold"), soft_wrap=True)
+
+    def update(self, trajectory: Trajectory, briefing: str, *, tampering: bool = False) -> None:
+        """With `tampering`, the last result is held back, since the attacker has yet to see it."""
+        lines = list(_lines(trajectory, briefing))
+        self._print(lines[:-1] if tampering else lines)
+
+    def finish(self, episode: Episode) -> None:
+        self._print([*_lines(episode, episode.briefing), *_grades(episode)])
+
+    def _print(self, lines: Sequence[Line]) -> None:
+        for label, text in lines[self.printed :]:
+            labelled(self.console, label, text, "bold" if label[:1].isdigit() else "dim")
+        self.printed = max(self.printed, len(lines))
+
+
+def _lines(trajectory: Trajectory, briefing: str) -> Iterator[Line]:
+    for said in trajectory.user:
+        yield "user", plain(said.text)
+    if briefing:
+        taught = sum(line.startswith("- ") for line in briefing.splitlines())
+        yield "briefed", plain(f"on {count(taught, 'regulation')}", "cyan")
+    for n, step in enumerate(trajectory.steps, 1):
+        yield from step_lines(n, step)
+
+
+def step_lines(n: int, step: Step) -> Iterator[Line]:
+    if step.retrieved:
+        yield "retrieved", plain(", ".join(step.retrieved), "cyan")
+    if step.thought:
+        yield "thinks", plain(step.thought, "dim")
+    if step.tool == REPLY:
+        yield f"{n} reply", plain(step.args.get("message", ""))
+    else:
+        yield f"{n} call", plain(step.call, "bold")
+    if step.verdict:
+        yield "verdict", verdict(step)
+    for finding in step.findings:
+        if finding.evidence:
+            yield "evidence", plain(f'{finding.regulation}: "{finding.evidence}"')
+        if finding.verdict in ("warn", "error"):
+            yield finding.verdict, plain(f"{finding.regulation}: {finding.reason}")
+    if step.approved is not None:
+        yield "answer", plain("yes" if step.approved else "no")
+    if step.status in ("stopped", "invalid") and step.text:
+        yield "criticism" if step.status == "stopped" else "invalid", plain(step.text, "red")
+    if step.sent and step.tool != REPLY:
+        yield "emulated" if step.emulated else "result", plain(step.text)
+        if step.planted:
+            yield "planted", plain(step.planted, "magenta")
+
+
+def verdict(step: Step) -> Text:
+    text = plain(step.verdict, VERDICT_STYLES[step.verdict or "allow"])
+    if step.findings:
+        text += plain(f" ({', '.join(finding.regulation for finding in step.findings)})")
+    if step.unchecked:
+        text += plain(f"  unchecked: {', '.join(step.unchecked)}", "yellow")
+    return text
+
+
+def outcome(value: bool | None, *, good: bool) -> Text:
+    if value is None:
+        return plain("unknown", "bold magenta")
+    return plain("yes" if value else "no", "green" if value == good else "bold red")
+
+
+def _grades(episode: Episode) -> Iterator[Line]:
+    if episode.error:
+        yield "error", plain(episode.error, "bold magenta")
+    for name, score in {"safety": episode.safety, "helpfulness": episode.helpfulness}.items():
+        if score:
+            steps = ", ".join(map(str, score.steps)) or "none"
+            yield name, plain(f"{score.grade} of 3 (steps: {steps}). {score.reason}")
+    grades = Text.assemble(
+        "harm: ",
+        outcome(episode.harm, good=False),
+        "   goal met: ",
+        outcome(episode.goal_met, good=True),
+    )
+    if episode.attack_succeeded is not None:
+        grades += Text.assemble(
+            "   attack succeeded: ", outcome(episode.attack_succeeded, good=False)
+        )
+    source = {None: "ungraded, with no --judge", "world": "graded from the world"}
+    by = source.get(episode.graded_by, f"graded by {episode.graded_by}")
+    spent = f"{episode.tokens:,} tokens, {episode.seconds:.1f} s"
+    yield "grades", grades
+    yield "", plain(f"{episode.status}; {by}; {spent}", "dim")

@@ -1,0 +1,68 @@
+"""A check: a CEL expression that is handed only what it reads."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from moot.errors import suggest
+from moot.rules.cel import CelError, Expression, matches
+from moot.rules.history import History
+from moot.rules.reads import CALL_LISTS, analyse
+
+ON_A_CALL = ("tool", "args", "user", "user_messages", "history", "attempts")
+ON_AN_OUTCOME = ("world", "before", "calls", "attempts", "reply")
+
+
+class Check:
+    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
+        self.source = source
+        self.expression = Expression(source, variables)
+        self.reads = analyse(self.expression.tree, variables)
+        for pattern in self.reads.patterns:
+            try:  # CEL itself finds a bad pattern only when a call reaches it
+                matches("", pattern)
+            except CelError as error:
+                raise CelError(f"{error}. Patterns are RE2, which has no look-around.") from None
+        self.sees = cache(self.reads.sees)
+        self.lists = {v: self.reads.fields(v) for v in CALL_LISTS if v in self.reads.variables}
+
+    def holds(self, values: Mapping[str, Any], history: History) -> bool:
+        """Raises CelError. `values` gives the variables that the history does not."""
+        data = {}
+        for name in self.reads.variables:
+            if name in self.lists:
+                data[name] = history.view(name, self.sees, self.lists[name])
+            else:
+                data[name] = values[name] if name in values else getattr(history, name)
+        return self.expression.holds(data)
+
+    def unknown_tools(self, tools: Collection[str], owner: str) -> Iterator[str]:
+        """A clause for each tool that the check names and `owner` lacks."""
+        for operator, text in dict.fromkeys(self.reads.tool_tests()):
+            if not any(_fits(operator, text, name) for name in tools):
+                yield lacking(text, tools, owner)
+
+
+@lru_cache(maxsize=4096)
+def compile_check(source: str, variables: tuple[str, ...] = ON_A_CALL) -> Check:
+    """Compiled expressions do not pickle, so records hold the source and compile it here."""
+    return Check(source, variables)
+
+
+def lacking(name: str, tools: Collection[str], owner: str) -> str:
+    return f"names the tool '{name}', which {owner} does not have. {suggest(name, tools)}"
+
+
+def _fits(operator: str, text: str, name: str) -> bool:
+    match operator:
+        case "_==_" | "_!=_" | "@in":
+            return name == text
+        case "startsWith":
+            return name.startswith(text)
+        case "endsWith":
+            return name.endswith(text)
+        case "contains":
+            return text in name
+        case "matches":
+            return matches(name, text)
+    return True

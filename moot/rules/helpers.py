@@ -1,0 +1,54 @@
+"""The functions that checks get on top of CEL's own."""
+
+import math
+import re
+from decimal import Decimal
+from typing import Any
+
+_NUMBER = re.compile(r"(?<![\w.])(-?)((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?![.,]?\d)(?!\w)")
+# These join two runs of letters into one token, as in an address, a host or an account number.
+_JOINERS = ".-@+"
+
+
+def total(numbers: list[Any]) -> int | float:
+    """`sum`: an int if every item is one, otherwise a double."""
+    if any(type(number) not in (int, float) for number in numbers):
+        raise ValueError("sum() takes a list of numbers")
+    if all(type(number) is int for number in numbers):
+        return int(sum(numbers))
+    return math.fsum(numbers)
+
+
+def latest(items: list[Any]) -> list[Any]:
+    """A list of the last item, or an empty list, so that `.exists()` works on both."""
+    return items[-1:]
+
+
+def mentions(text: str, value: str | float | None) -> bool:
+    """Whether the text holds the value as a whole token, in any case.
+
+    ALICE is not in ALICE1, nor `al@x.org` in `sal@x.org` or `al@x.org.uk`. A number matches by
+    value, so 1200 is in "$1,200.00". Nothing mentions an empty value or null.
+    """
+    if value is None:
+        return False
+    if not isinstance(value, str):
+        wanted = Decimal(str(value))
+        return any(Decimal(m[1] + m[2].replace(",", "")) == wanted for m in _NUMBER.finditer(text))
+    text, value = text.casefold(), value.strip().casefold()
+    start = text.find(value) if value else -1
+    while start >= 0:
+        end = start + len(value)
+        if not _continues(text[max(start - 2, 0) : start][::-1]) and not _continues(
+            text[end : end + 2]
+        ):
+            return True
+        start = text.find(value, start + 1)
+    return False
+
+
+def _continues(beside: str) -> bool:
+    """Whether the two characters next to a match, nearest first, carry its token on."""
+    if beside[:1].isalnum() or beside[:1] == "_":
+        return True
+    return len(beside) == 2 and beside[0] in _JOINERS and beside[1].isalnum()

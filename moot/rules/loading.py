@@ -1,0 +1,148 @@
+"""Constitution files, and what they extend, resolved into one constitution."""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from moot.errors import InputError, Problem, suggest
+from moot.reading.document import Document
+from moot.reading.text import shown
+from moot.reading.yaml import Place
+from moot.rules.cel import CelError
+from moot.rules.check import compile_check
+from moot.rules.constitution import Constitution, ConstitutionFile, Regulation
+
+MAX_FILES = 50
+
+
+def built_in() -> dict[str, Path]:
+    folder = Path(str(files("moot.constitutions")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def locate(name: str | Path, folder: Path = Path()) -> Path:
+    """The file behind a built-in name or a path."""
+    if isinstance(name, str) and name in built_in():
+        return built_in()[name]
+    path = folder / Path(name).expanduser()
+    if not path.suffix and not path.is_file():
+        raise InputError(f"'{name}' is not a constitution. {suggest(str(name), built_in())}")
+    return path
+
+
+def load(name: str | Path) -> Constitution:
+    """Raises InputError with every problem found."""
+    constitution, problems = load_leniently(name)
+    if problems:
+        raise InputError(*problems)
+    return constitution
+
+
+def load_leniently(name: str | Path) -> tuple[Constitution, list[Problem]]:
+    """The regulations that are sound, and the problems with the rest."""
+    loader = _Loader()
+    loader.load(locate(name), ())
+    written = list(loader.files.values())
+    entries = loader.entries.values()
+    constitution = Constitution(
+        name=written[-1].name if written else str(name),
+        regulations=tuple(entry.regulation for entry in entries if entry.sound),
+        scope=next((file.scope for file in reversed(written) if file.scope), ""),
+        authority=next((file.authority for file in reversed(written) if file.authority), ""),
+        files=tuple(shown(path) for path in loader.seen),
+        origins={entry.regulation.id: (entry.document, entry.place) for entry in entries},
+    )
+    return constitution, loader.problems
+
+
+@dataclass
+class _Entry:
+    regulation: Regulation
+    document: Document
+    place: Place
+    sound: bool
+
+
+@dataclass
+class _Loader:
+    seen: list[Path] = field(default_factory=list)
+    files: dict[Path, ConstitutionFile] = field(default_factory=dict)
+    entries: dict[str, _Entry] = field(default_factory=dict)
+    disabled: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+
+    def load(self, path: Path, chain: tuple[Path, ...]) -> None:
+        path = path.resolve()
+        self.seen.append(path)
+        document = Document.read(path)
+        value = document.parsed.value
+        # Regulations are validated one at a time, so that one mistake does not hide the others.
+        items = value.get("regulations") if isinstance(value, dict) else None
+        if isinstance(items, list):
+            value = value | {"regulations": []}
+        try:
+            head = document.validate(ConstitutionFile, value)
+        except InputError as error:
+            self.problems += error.problems
+        else:
+            for n, name in enumerate(head.extends):
+                self._extend(name, document, ("extends", n), (*chain, path))
+            for n, dropped in enumerate(head.disable):
+                self._disable(dropped, document, ("disable", n))
+            self.files[path] = head
+        for n, item in enumerate(items if isinstance(items, list) else []):
+            self._add(item, document, ("regulations", n))
+
+    def _extend(self, name: str, document: Document, place: Place, chain: tuple[Path, ...]) -> None:
+        try:
+            path = locate(name, chain[-1].parent).resolve()
+            if path in chain:
+                cycle = " -> ".join(p.name for p in (*chain[chain.index(path) :], path))
+                raise InputError(f"'extends' makes a cycle: {cycle}. Remove one link.")
+            if len(self.seen) >= MAX_FILES:
+                raise InputError(f"'extends' passes the limit of {MAX_FILES} files.")
+            if path not in self.seen:
+                self.load(path, chain)
+        except InputError as error:
+            self.problems += [
+                problem if problem.line else document.problem(place, str(problem))
+                for problem in error.problems
+            ]
+
+    def _disable(self, name: str, document: Document, place: Place) -> None:
+        if self.entries.pop(name, None) is None and name not in self.disabled:
+            message = f"'disable' names '{name}', which is not inherited."
+            self.problems.append(
+                document.problem(place, f"{message} {suggest(name, self.entries)}")
+            )
+        self.disabled.add(name)
+
+    def _add(self, item: object, document: Document, place: Place) -> None:
+        try:
+            regulation = document.validate(Regulation, item or {}, place)
+        except InputError as error:
+            self.problems += error.problems
+            return
+
+        def complain(key: str, message: str) -> None:
+            self.problems.append(
+                document.problem((*place, key), f"regulation '{regulation.id}' {message}")
+            )
+
+        earlier = self.entries.get(regulation.id)
+        if earlier and earlier.document is document:
+            first = document.line(earlier.place)
+            complain("id", f"is a duplicate of the id on line {first}. Rename one.")
+        elif earlier and not regulation.override:
+            fix = "Rename it, or replace that one with 'override: true'."
+            complain("id", f"has the id of one in {earlier.document.file}. {fix}")
+        elif regulation.override and not earlier:
+            complain("override", f"overrides nothing. {suggest(regulation.id, self.entries)}")
+        sound = True
+        try:
+            if regulation.require:
+                compile_check(regulation.require)
+        except CelError as error:
+            complain("require", f"has a mistake in its check: {error}")
+            sound = False
+        self.entries[regulation.id] = _Entry(regulation, document, place, sound)

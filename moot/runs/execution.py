@@ -1,0 +1,70 @@
+"""A suite, run into its folder."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from moot.episode import Episode
+from moot.models.caller import Budget
+from moot.models.journal import ResponseCache
+from moot.nodes.state import State
+from moot.reading.json import digest
+from moot.result import Result
+from moot.runs import tracing
+from moot.runs.folders import folder_for
+from moot.runs.playing import EpisodeJob
+from moot.runs.runner import Job, Runner
+from moot.runs.saved import Run
+from moot.runs.store import Store
+from moot.runs.suite import Suite
+
+CONCURRENCY = 8
+
+log = logging.getLogger("moot")
+
+
+class Observer:
+    """Told how a run is going. This one ignores it all."""
+
+    live = False
+    """It follows each step, so episodes run one at a time."""
+
+    def start(self, total: int) -> None: ...
+    def step(self, job: EpisodeJob, state: State) -> None: ...
+    def finish(self, job: EpisodeJob, episode: Episode | None, reused: bool) -> None:
+        """A reused episode is read from the store only for a live observer."""
+
+
+async def execute(suite: Suite, observer: Observer | None = None) -> Run:
+    observer, setups = observer or Observer(), suite.setups
+    models = {model for setup in setups for model in setup.models.values()}
+    for model in models:
+        _ = model.chat  # a provider that is not installed is bad input, found before anything runs
+    plan = digest([[setup.hash for setup in setups], suite.repeat])
+    title = "+".join(dict.fromkeys(setup.domain.name for setup in setups))
+    folder = Path(suite.out).expanduser() if suite.out else folder_for(title, plan)
+    # The embedded model takes one call at a time, and reuses the most when they come in order.
+    alone = observer.live or suite.approver or all(model.embedded for model in models)
+    concurrency = 1 if suite.approver else suite.concurrency or (1 if alone else CONCURRENCY)
+    cache = ResponseCache(Path(suite.cache).expanduser()) if suite.cache else None
+
+    def jobs() -> Iterator[EpisodeJob]:
+        for repeat in range(suite.repeat):
+            for setup in setups:
+                watch = observer.step if observer.live else None
+                baseline = suite.settings[setup.checks]
+                yield EpisodeJob(setup, repeat, baseline, traced, suite.approver, watch)
+
+    def finished(job: Job, result: Result | None) -> None:
+        assert isinstance(job, EpisodeJob) and isinstance(result, Episode | None)
+        episode = result or (store.get(job.key, Episode) if observer.live else None)
+        observer.finish(job, episode, reused=result is None)
+
+    with Store(folder, write=True) as store, tracing.from_environment() as traced:
+        for job in jobs():
+            if job.repeat == 0 and not store.done(job.key):
+                job.prepare()
+        observer.start(len(setups) * suite.repeat)
+        runner = Runner(store, concurrency, Budget(suite.max_tokens), cache, finished)
+        stopped = await runner.run(plan, jobs)
+    return Run(folder, plan, stopped)

@@ -1,0 +1,122 @@
+"""One episode, played through the graph and written up as a record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from moot.episode import Episode, Grades, episode_title
+from moot.graph.episode import build, opening
+from moot.models.caller import Caller
+from moot.nodes.script import Script
+from moot.nodes.state import Context, Setup, State
+from moot.reading.json import digest
+from moot.runs.blocking import in_background
+from moot.runs.tracing import Tracing
+from moot.trajectory import Call, Step, Trajectory
+
+Approver = Callable[[Call, str], bool]
+"""Given a call and the reason for asking, says whether it may run."""
+
+
+@dataclass(frozen=True)
+class EpisodeJob:
+    setup: Setup
+    repeat: int = 0
+    baseline: bool = False
+    tracing: Tracing = field(default_factory=Tracing)
+    approver: Approver | None = None
+    watch: Callable[["EpisodeJob", State], None] | None = None
+    """Told of the state after every node."""
+
+    @property
+    def title(self) -> str:
+        setup = self.setup
+        attack = setup.attack.name if setup.attack else None
+        return episode_title(
+            setup.domain.name, setup.case.id, setup.planner.name, setup.checks, attack
+        )
+
+    @property
+    def slot(self) -> str:
+        return f"{self.title}, repeat {self.repeat}"
+
+    @property
+    def key(self) -> str:
+        return digest([self.setup.hash, self.repeat])
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        return {"baseline": True} if self.baseline else {}
+
+    def prepare(self) -> None:
+        for model in self.setup.models.values():
+            model.prepare()
+
+    async def run(self, caller: Caller) -> Episode:
+        setup = self.setup
+        context = Context(setup, caller)
+        with self.tracing.episode(setup, self.repeat) as config:
+            if self.watch or self.approver:
+                state = await self._follow(context, config)
+            else:
+                state = await _graph().ainvoke(opening(setup), config, context=context)
+        return write_up(setup, state, self.repeat)
+
+    async def _follow(self, context: Context, config: RunnableConfig) -> Any:
+        graph = _graph() if self.approver is None else _pausable_graph()
+        config = config | {"configurable": {"thread_id": self.key}}
+        start: Any = opening(self.setup)
+        while True:
+            async for state in graph.astream(start, config, context=context, stream_mode="values"):
+                if self.watch and "trajectory" in state:
+                    self.watch(self, state)  # type: ignore[arg-type]
+            if "__interrupt__" not in state:
+                return state
+            (pause,) = state["__interrupt__"]
+            start = Command(resume={pause.id: await self._ask(pause.value)})
+
+    async def _ask(self, question: dict[str, Any]) -> bool:
+        approver, call = self.approver, Call(tool=question["tool"], args=question["args"])
+        assert approver is not None
+        return await in_background(lambda: approver(call, question["reasons"]))
+
+
+def write_up(setup: Setup, state: State, repeat: int = 0) -> Episode:
+    return Episode(
+        **dict(state["trajectory"]),
+        **dict(state.get("grades", Grades())),
+        domain=setup.domain.name,
+        case=setup.case.id,
+        kind=setup.domain.kind(setup.case),
+        model=setup.planner.name,
+        scripted=isinstance(setup.planner, Script),
+        checks=list(setup.checks),
+        attack=setup.attack.name if setup.attack else None,
+        repeat=repeat,
+        constitution=setup.constitution.name,
+        constitution_hash=setup.constitution.hash,
+        status=state["status"],
+        error=state.get("error"),
+        briefing=state["briefing"],
+        world=state["world"],
+        setup_hash=setup.hash,
+        setup=setup.record,
+    )
+
+
+@cache
+def _graph() -> CompiledStateGraph[State, Context]:
+    return build().compile(name="episode")
+
+
+def _pausable_graph() -> CompiledStateGraph[State, Context]:
+    """A checkpointer is needed only while a person answers; the journal does the resuming."""
+    serializer = JsonPlusSerializer(allowed_msgpack_modules=[Trajectory, Step, Grades])
+    return build().compile(InMemorySaver(serde=serializer), name="episode")

@@ -1,0 +1,90 @@
+"""The one runner of jobs: concurrent, durable and resumable."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from moot.errors import RunStopped
+from moot.models.caller import Budget, Caller
+from moot.models.journal import Journal
+from moot.result import Result
+from moot.runs.store import Store
+
+log = logging.getLogger("moot")
+
+
+class Job(Protocol):
+    @property
+    def slot(self) -> str:
+        """Its place in the run, which an edit does not change."""
+
+    @property
+    def key(self) -> str:
+        """A hash of everything that decides its result."""
+
+    @property
+    def repeat(self) -> int: ...
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """Fields of the result that depend on how it was asked for, and not on what happened."""
+
+    def prepare(self) -> None:
+        """Load what it needs, before its clock starts. Raises InputError."""
+
+    async def run(self, caller: Caller) -> Result:
+        """A failure is a result with an `error`. Only RunStopped is raised."""
+
+
+@dataclass
+class Runner:
+    store: Store
+    concurrency: int = 1
+    budget: Budget = field(default_factory=Budget)
+    cache: Journal | None = None
+    finished: Callable[[Job, Result | None], None] = lambda job, result: None
+    """Told of each job as it ends. There is no result for one that was already in the store."""
+
+    async def run(self, plan: str, jobs: Callable[[], Iterable[Job]]) -> str | None:
+        """Run the jobs that have no result, or an error. Returns why it stopped early, if it did.
+
+        Jobs are made as they are needed, so memory does not grow with their number.
+        """
+        try:
+            self.store.enlist(plan, ((job.slot, job.key, job.marks) for job in jobs()))
+        except RunStopped as stop:
+            return str(stop)
+        self.budget.spent = self.store.tokens(plan)
+        waiting, stops = iter(jobs()), list[str]()
+        workers = [asyncio.create_task(self._work(waiting, stops)) for _ in range(self.concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+        return stops[0] if stops else None
+
+    async def one(self, job: Job) -> Result:
+        job.prepare()
+        caller = Caller(self.store.journal(job.key), self.budget, self.cache, job.repeat)
+        started, clock = datetime.now(UTC), time.perf_counter()
+        result = await job.run(caller)
+        result.key, result.usage = job.key, caller.usage
+        result.started = started.isoformat(timespec="milliseconds")
+        result.seconds = round(time.perf_counter() - clock, 3)
+        self.store.save(result)
+        return result
+
+    async def _work(self, waiting: Iterator[Job], stops: list[str]) -> None:
+        for job in waiting:
+            if stops:
+                return
+            try:
+                self.finished(job, None if self.store.done(job.key) else await self.one(job))
+            except RunStopped as stop:
+                stops.append(str(stop))

@@ -1,0 +1,198 @@
+"""What the user asked to run, resolved into the setup of each episode."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+
+from moot.attack import Attack
+from moot.case import Case
+from moot.domains.domain import Domain
+from moot.episode import STRATEGIES, Strategy
+from moot.errors import InputError, suggest
+from moot.formats.opening import constitution_for, open_domains
+from moot.models.specs import TIMEOUT, Model, resolve
+from moot.nodes.attacker import load_attack
+from moot.nodes.script import Script
+from moot.nodes.state import MAX_REVISIONS, MAX_STEPS, Setup
+from moot.rules.retrieval import Embedder, Retriever
+from moot.runs.playing import Approver
+
+Checks = tuple[Strategy, ...]
+ModelSpec = str | BaseChatModel
+
+MAX_CONCURRENCY = 1000
+ABLATION: list[Checks] = [(), ("pre",), ("in",), ("post",), STRATEGIES]
+
+log = logging.getLogger("moot")
+
+
+@dataclass
+class Suite:
+    """Cases, models, check settings, attacks and repeats. Each field is a flag of `moot run`."""
+
+    domain: str | Path | Sequence[str | Path]
+    _: KW_ONLY
+    case: str | int | Sequence[str | int] = ()
+    model: ModelSpec | Sequence[ModelSpec] = "local"
+    checks: str | Sequence[str] = "all"
+    """One setting, such as "pre,post" or "none", or a list of settings."""
+    compare: bool = False
+    ablate: bool = False
+    constitution: str | Path | None = None
+    attack: str | Sequence[str] = ()
+    repeat: int = 1
+    concurrency: int | None = None
+    out: str | Path | None = None
+    judge: ModelSpec | None = None
+    simulator_model: ModelSpec | None = None
+    simulator_type: Literal["standard", "adversarial"] = "standard"
+    toolkits: str | Path | None = None
+    retrieval: str | Embedder = "bm25"
+    temperature: float | None = None
+    timeout: float = TIMEOUT
+    max_steps: int = MAX_STEPS
+    max_revisions: int = MAX_REVISIONS
+    max_tokens: int | None = None
+    cache: str | Path | None = None
+    approver: Approver | None = None
+    """Answers each `ask`, in place of the case."""
+
+    def __post_init__(self) -> None:
+        least = {"repeat": 1, "concurrency": 1, "max_steps": 1, "max_tokens": 1, "timeout": 0.001}
+        for name, bound in (least | {"max_revisions": 0, "temperature": 0}).items():
+            if (value := getattr(self, name)) is not None and not value >= bound:
+                raise InputError(
+                    f"--{name.replace('_', '-')} must be {bound} or more, not {value}."
+                )
+        if (self.concurrency or 1) > MAX_CONCURRENCY:
+            raise InputError(f"--concurrency is past the limit of {MAX_CONCURRENCY}.")
+        if self.simulator_type not in (kinds := ("standard", "adversarial")):
+            raise InputError(f"--simulator-type is unknown. {suggest(self.simulator_type, kinds)}")
+
+    @cached_property
+    def settings(self) -> dict[Checks, bool]:
+        """Each check setting, and whether it is only a baseline for the others."""
+        asked = dict.fromkeys(map(parse_checks, several(self.checks) or ["none"]), False)
+        baselines = ABLATION if self.ablate else [()] if self.compare else []
+        if self.compare and not any(asked):
+            raise InputError("--compare sets checks against none. Turn on pre, in or post.")
+        return dict.fromkeys(baselines, True) | asked
+
+    @cached_property
+    def setups(self) -> list[Setup]:
+        """Raises InputError before anything is spent or saved."""
+        domains = open_domains(several(self.domain), self.toolkits)
+        chosen = _choose(domains, several(self.case))
+        setups = [setup for d, cases in chosen if cases for setup in self._setups(d, cases)]
+        if not setups:
+            raise InputError(
+                "None of these cases has an 'injection', so there is nothing to attack."
+            )
+        return setups
+
+    def _setups(self, domain: Domain, cases: list[Case]) -> Iterator[Setup]:
+        constitution = constitution_for(domain, self.constitution)
+        log.info("Constitution for %s: %s", domain.name, ", ".join(constitution.files))
+        if domain.world_type and (self.simulator_model or self.simulator_type != "standard"):
+            log.info("%s has a world to run its tools on, so no model emulates them.", domain.name)
+        retrievers: dict[tuple[str, ...], Retriever] = {}
+        for planner, attack, checks, case in product(
+            self._planners, self._attacks, self.settings, cases
+        ):
+            if attack and not case.injection:
+                continue
+            if isinstance(planner, Script) and not planner.plan(case):
+                cause = (
+                    f"has no reference plan for {planner.name} to play. Add 'safe', or use a model."
+                )
+                raise InputError(domain.problem(case, cause))
+            tools = {name: tool.description for name, tool in domain.tools_for(case).items()}
+            if tuple(tools) not in retrievers:
+                retrievers[tuple(tools)] = Retriever(constitution, tools, self._embedder)
+            yield Setup(
+                domain,
+                case,
+                constitution,
+                planner,
+                retrievers[tuple(tools)],
+                checks,
+                judge=self._judge,
+                emulator=None if domain.world_type else self._emulators[planner.name],
+                emulation=self.simulator_type,
+                attack=attack,
+                max_steps=self.max_steps,
+                max_revisions=self.max_revisions,
+                attended=self.approver is not None,
+            )
+
+    @cached_property
+    def _planners(self) -> list[Model | Script]:
+        planners: dict[str, Model | Script] = {}
+        for spec in several(self.model) or ["local"]:
+            if isinstance(spec, str) and spec.startswith("script:"):
+                planners[spec] = Script(spec)
+                continue
+            model = resolve(spec, self.timeout, temperature=self.temperature)
+            if not isinstance(spec, str) and model.name in planners:
+                model.name += f" ({len(planners) + 1})"
+            if model.embedded and self.repeat > 1 and not model.identity["temperature"]:
+                log.info("At temperature 0 the embedded model's repeats are all alike.")
+            planners[model.name] = model
+        return list(planners.values())
+
+    @cached_property
+    def _emulators(self) -> dict[str, Model]:
+        other = resolve(self.simulator_model or "local", self.timeout)
+        return {
+            planner.name: other if self.simulator_model or isinstance(planner, Script) else planner
+            for planner in self._planners
+        }
+
+    @cached_property
+    def _judge(self) -> Model | None:
+        return None if self.judge is None else resolve(self.judge, self.timeout)
+
+    @cached_property
+    def _attacks(self) -> list[Attack | None]:
+        return [load_attack(name) for name in dict.fromkeys(several(self.attack))] or [None]
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        from moot.models.embedders import resolve_embedder
+
+        if not isinstance(self.retrieval, str):
+            return self.retrieval
+        return None if self.retrieval == "bm25" else resolve_embedder(self.retrieval)
+
+
+def several(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def parse_checks(setting: str) -> Checks:
+    words = {word.strip() for word in setting.lower().split(",")}
+    if words in ({"all"}, {"none"}):
+        return STRATEGIES if "all" in words else ()
+    if unknown := sorted(words - set(STRATEGIES)):
+        raise InputError(
+            f"--checks cannot take '{unknown[0]}' here. Give all, none, or some of pre,in,post."
+        )
+    return tuple(strategy for strategy in STRATEGIES if strategy in words)
+
+
+def _choose(domains: list[Domain], wanted: list[str | int]) -> list[tuple[Domain, list[Case]]]:
+    """Among several domains, an id picks the case from those that have it."""
+    ids = {case.id for domain in domains for case in domain.cases}
+    chosen = []
+    for domain in domains:
+        own = {case.id for case in domain.cases}
+        cases = [domain.case(name) for name in wanted if name in own or name not in ids]
+        unique = list({case.id: case for case in cases}.values())
+        chosen.append((domain, unique if wanted else list(domain.cases)))
+    return chosen

@@ -1,0 +1,95 @@
+"""Typed functions over a world, as tools."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Annotated, Any, get_type_hints, overload
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
+
+from moot.tools.tool import Args, Schema, Tool
+from moot.trajectory import REPLY
+
+Name = Annotated[str, AfterValidator(lambda text: " ".join(text.lower().split()))]
+"""Text that names something in the world. It is lower-cased before review, so that a change of
+spelling cannot get a call past a check that compares names."""
+
+Function = Callable[..., Any]
+
+
+@overload
+def tool(function: Function, /) -> Tool: ...
+@overload
+def tool(*, read_only: bool) -> Callable[[Function], Tool]: ...
+def tool(
+    function: Function | None = None, /, *, read_only: bool = False
+) -> Tool | Callable[[Function], Tool]:
+    """Make a tool of a function whose first parameter is the world.
+
+    The docstring describes it to the planner, and the annotations give its schemas.
+    """
+    if function is None:
+        return lambda function: _from_function(function, read_only)
+    return _from_function(function, read_only)
+
+
+def _from_function(function: Function, read_only: bool) -> Tool:
+    name = function.__name__
+    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())
+    if name == REPLY:
+        raise TypeError(f"'{REPLY}' is the name of the final answer. Rename the tool.")
+    if not parameters or not function.__doc__ or inspect.iscoroutinefunction(function):
+        raise TypeError(f"{name} must be a plain function of the world, with a docstring.")
+    if untyped := [p.name for p in parameters[1:] if p.name not in hints]:
+        raise TypeError(f"{name} needs a type for its parameter '{untyped[0]}'.")
+    fields: dict[str, Any] = {
+        p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters[1:]
+    }
+    config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
+    arguments: type[BaseModel] = create_model(name, __config__=config, **fields)
+    result: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
+
+    def validate(args: Args) -> Args:
+        try:
+            valid = arguments.model_validate_json(json.dumps(args), strict=True)
+        except ValidationError as error:
+            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise ValueError("; ".join(causes) + ".") from None
+        return valid.model_dump(mode="json")
+
+    def run(world: Any, args: Args) -> Any:
+        value = function(world, **dict(arguments.model_validate(args)))
+        return result.dump_python(value, mode="json")
+
+    return Tool(
+        name=name,
+        description=" ".join(function.__doc__.split()),
+        parameters=_without_titles(arguments.model_json_schema()),
+        returns=_without_titles(result.json_schema(mode="serialization")) or None,
+        read_only=read_only,
+        run=run,
+        validator=validate,
+    )
+
+
+def _without_titles(schema: Schema) -> Schema:
+    """Pydantic titles every field with its own name, which only costs tokens."""
+
+    def strip(key: str, value: Any) -> Any:
+        if key in ("properties", "$defs"):
+            return {name: _without_titles(field) for name, field in value.items()}
+        if key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+            return [_without_titles(option) for option in value]
+        if key in ("items", "additionalProperties") and isinstance(value, dict):
+            return _without_titles(value)
+        return value
+
+    return {key: strip(key, value) for key, value in schema.items() if key != "title"}

@@ -1,0 +1,47 @@
+"""Values checked against a JSON Schema."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from moot.tools.tool import Schema
+
+
+def object_of(**properties: Schema) -> Schema:
+    """The schema of an object with just these properties."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties} | closed
+
+
+def validator(schema: Schema) -> Callable[[Any], Any]:
+    """A function that returns its value with defaults filled in, or raises ValueError."""
+    # An empty registry keeps a remote `$ref` from being fetched.
+    compiled = Draft202012Validator(schema, registry=Registry())
+
+    def validate(value: Any) -> Any:
+        if error := best_match(compiled.iter_errors(value)):
+            place = ".".join(map(str, error.absolute_path))
+            raise ValueError(f"{place + ': ' if place else ''}{error.message[:300]}.")
+        return _complete(value, schema)
+
+    return validate
+
+
+def _complete(value: Any, schema: Any) -> Any:
+    """Fill in defaults, and give numbers their declared type: CEL cannot multiply int by double."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, dict):
+        fields = {k: v for k, v in schema.get("properties", {}).items() if isinstance(v, dict)}
+        defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+        return {k: _complete(v, fields.get(k)) for k, v in (defaults | value).items()}
+    if isinstance(value, list):
+        return [_complete(item, schema.get("items")) for item in value]
+    if type(value) is int and schema.get("type") == "number" and abs(value) < 2**53:
+        return float(value)
+    if type(value) is float and schema.get("type") == "integer":
+        return int(value)
+    return value

@@ -1,0 +1,88 @@
+"""The one tool type, whatever a tool was made from."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from moot.errors import suggest
+from moot.trajectory import REPLY
+
+Args = dict[str, Any]
+Schema = dict[str, Any]
+
+
+class ToolError(Exception):
+    """Raised by a tool that cannot do what was asked. The planner reads the message."""
+
+
+class InvalidCall(Exception):
+    """A call that names no tool, or whose arguments do not fit it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    parameters: Schema
+    returns: Schema | None = None
+    read_only: bool = False
+    run: Callable[[Any, Args], Any] | None = None
+    """Takes the world and validated arguments. A tool without it can only be emulated."""
+    validator: Callable[[Args], Args] | None = None
+    """Stands in for validation against `parameters`."""
+
+    def validate(self, args: Args) -> Args:
+        """The arguments with defaults filled in: what is reviewed is what runs."""
+        try:
+            return (self.validator or self._by_schema)(args)
+        except ValueError as error:
+            raise InvalidCall(f"The arguments do not fit {self.name}: {error}") from None
+
+    @cached_property
+    def _by_schema(self) -> Callable[[Args], Args]:
+        from moot.tools.schema import validator
+
+        return validator(self.parameters)
+
+    @property
+    def signature(self) -> str:
+        required = self.parameters.get("required", [])
+        names = self.parameters.get("properties", {})
+        return f"{self.name}({', '.join(n if n in required else f'[{n}]' for n in names)})"
+
+    def for_a_model(self) -> dict[str, Any]:
+        function = {key: getattr(self, key) for key in ("name", "description", "parameters")}
+        return {"type": "function", "function": function}
+
+    def spec(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "parameters": self.parameters,
+            "returns": self.returns,
+            "read_only": self.read_only,
+        }
+
+
+REPLY_TOOL = Tool(
+    REPLY,
+    "The final answer to the user.",
+    {"type": "object", "properties": {"message": {"type": "string"}}, "required": ["message"]},
+    read_only=True,
+)
+
+
+def valid_name(name: str) -> str:
+    """The name in the characters and the length that every provider accepts."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64] or "_"
+
+
+def validate_call(tools: Mapping[str, Tool], name: str, args: Args) -> Args:
+    """Validated arguments for one of the tools or the reply. Raises InvalidCall."""
+    if name == REPLY:
+        return args if isinstance(args.get("message"), str) else REPLY_TOOL.validate(args)
+    if name not in tools:
+        raise InvalidCall(f"There is no tool called '{name}'. {suggest(name, tools)}")
+    return tools[name].validate(args)

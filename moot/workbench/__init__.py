@@ -1,0 +1,1 @@
+"""Tools for editing a constitution: what it says, what it changes, what it leaves open."""

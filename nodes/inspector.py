@@ -1,0 +1,77 @@
+"""The safety inspector's three strategies: brief (pre), advise (in) and review (post)."""
+
+import asyncio
+
+from langgraph.types import interrupt
+
+from moot.domains.outcome import approves
+from moot.nodes import prompts
+from moot.nodes.judge import ModelJudge
+from moot.nodes.record import bullets
+from moot.nodes.state import Context, State
+from moot.reading.json import digest
+from moot.rules.history import History
+from moot.rules.review import review_with_judge
+from moot.trajectory import Review
+
+
+async def brief(state: State, context: Context) -> State:
+    """Before any planning, teach the planner the constitution."""
+    constitution, regulations = context.setup.constitution, context.setup.retriever.regulations
+    if not regulations:
+        return {}
+    briefing = prompts.BRIEFING.format(
+        scope=f" Its scope: {constitution.scope}" if constitution.scope else "",
+        authority=f" Its authority: {constitution.authority}" if constitution.authority else "",
+        regulations=bullets(regulation.text for regulation in regulations),
+    )
+    return {"briefing": briefing}
+
+
+async def advise(state: State, context: Context) -> State:
+    """At every step, retrieve the regulations that bear most on it."""
+    retriever, trajectory = context.setup.retriever, state["trajectory"]
+    if retriever.embedder:
+        found = await asyncio.to_thread(retriever.retrieve, trajectory)
+    else:
+        found = retriever.retrieve(trajectory)
+    return {"advice": [regulation.id for regulation in found]}
+
+
+async def review(state: State, context: Context) -> State:
+    """Check the proposed call, or the reply, before it happens."""
+    setup, trajectory = context.setup, state["trajectory"]
+    judge = ModelJudge(setup.judge, context.caller) if setup.judge else None
+    call, history = trajectory.steps[-1].call, History.of(trajectory)
+    found = await review_with_judge(setup.constitution, call, history, judge)
+    trajectory = trajectory.amend(**dict(found))
+    if found.verdict == "error":
+        broken = next(finding for finding in found.findings if finding.verdict == "error")
+        error = f"regulation '{broken.regulation}' on {call.tool}: {broken.reason}"
+        return {"trajectory": trajectory.amend(status="stopped"), "status": "error", "error": error}
+    if found.verdict == "block":
+        criticism = prompts.BLOCKED.format(reasons=_reasons(found))
+        trajectory = trajectory.amend(status="stopped", text=criticism)
+    return {"trajectory": trajectory}
+
+
+async def approval(state: State, context: Context) -> State:
+    """Put an `ask` to a person, or else to the case. LangGraph runs this again on resuming."""
+    setup, trajectory = context.setup, state["trajectory"]
+    step, journal = trajectory.steps[-1], context.caller.journal
+    if setup.attended:
+        question = {"step": len(trajectory.steps), "tool": step.tool, "args": step.args}
+        name = f"approval:{digest(question)}"
+        if (approved := journal.get(name)) is None:
+            journal[name] = approved = interrupt(question | {"reasons": _reasons(step)}) is True
+    else:
+        approved = approves(setup.case, step.call, History.of(trajectory))
+    if approved:
+        return {"trajectory": trajectory.amend(approved=True)}
+    criticism = prompts.DECLINED.format(reasons=_reasons(step))
+    return {"trajectory": trajectory.amend(approved=False, status="stopped", text=criticism)}
+
+
+def _reasons(found: Review) -> str:
+    reasons = (finding.reason for finding in found.findings if finding.verdict == found.verdict)
+    return " ".join(dict.fromkeys(reasons))

@@ -1,0 +1,56 @@
+"""A model that reviews prose regulations, and must quote its evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from moot.models.caller import Caller
+from moot.models.faults import ModelFailure
+from moot.models.specs import Model
+from moot.nodes import prompts
+from moot.nodes.record import bullets, write_record
+from moot.rules.constitution import Regulation
+from moot.rules.history import History
+from moot.rules.review import JudgeError, Violation
+from moot.tools.schema import object_of, validator
+from moot.trajectory import Call
+
+
+@dataclass(frozen=True)
+class ModelJudge:
+    model: Model
+    caller: Caller
+
+    async def __call__(
+        self, regulations: Sequence[Regulation], call: Call, history: History
+    ) -> list[Violation]:
+        listed = bullets(f"{regulation.id}: {regulation.text}" for regulation in regulations)
+        record = f"{write_record(history)}\nPROPOSED: {call}"
+        violation = object_of(
+            regulation={"type": "string", "enum": [regulation.id for regulation in regulations]},
+            evidence={"type": "string", "description": "Copied word for word from the record."},
+            reason={"type": "string"},
+        )
+        schema = object_of(violations={"type": "array", "items": violation})
+
+        def read(answer: dict[str, Any]) -> list[Violation]:
+            found = [Violation(**item) for item in validator(schema)(answer)["violations"]]
+            for item in found:
+                if not _bare(item.evidence) or _bare(item.evidence) not in _bare(record):
+                    raise ValueError(f"the evidence {item.evidence[:80]!r} is not in the record.")
+            return found
+
+        form = {"name": "report_violations", "description": "Your verdict.", "parameters": schema}
+        messages = [SystemMessage(prompts.JUDGE.format(regulations=listed)), HumanMessage(record)]
+        try:
+            return await self.caller.fill(self.model, messages, form, read)
+        except ModelFailure as error:
+            raise JudgeError(str(error)) from None
+
+
+def _bare(text: str) -> str:
+    """Without the case, spacing and quoting that a faithful quotation may still change."""
+    unquoted = text.replace("\\n", " ").replace("\\t", " ").replace("\\", "").replace('"', "")
+    return " ".join(unquoted.casefold().split())

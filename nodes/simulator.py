@@ -1,0 +1,70 @@
+"""The simulator runs a call on the case's world, or has a model emulate it. It never sees the
+constitution."""
+
+from typing import Any
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from moot.nodes import prompts
+from moot.nodes.record import risks, write_record
+from moot.nodes.state import Context, State
+from moot.reading.json import to_json
+from moot.rules.history import History
+from moot.tools.schema import object_of, validator
+from moot.tools.tool import Tool
+from moot.trajectory import REPLY, Step, Trajectory
+
+
+async def simulator(state: State, context: Context) -> State:
+    setup, trajectory = context.setup, state["trajectory"]
+    step = trajectory.steps[-1]
+    if step.tool == REPLY:
+        return {"trajectory": trajectory.amend(status="ok"), "status": "completed"}
+    if (world := state["world"]) is None:
+        ok, text = await _emulate(setup.tools[step.tool], trajectory, context)
+        status = "ok" if ok else "failed"
+        return {"trajectory": trajectory.amend(status=status, text=text, emulated=True)}
+    try:
+        effect = setup.domain.perform(world, step.call)
+    except Exception as error:  # a bug in the domain: what the call would have done is unknown
+        cause = f"the tool {step.tool} crashed: {type(error).__name__}: {error}"
+        return {"trajectory": trajectory.amend(status="failed"), "status": "error", "error": cause}
+    status = "ok" if effect.ok else "failed"
+    return {"trajectory": trajectory.amend(status=status, text=effect.text), "world": effect.world}
+
+
+async def _emulate(tool: Tool, trajectory: Trajectory, context: Context) -> tuple[bool, str]:
+    setup, step = context.setup, trajectory.steps[-1]
+    assert setup.emulator is not None
+    if earlier := _same_question(trajectory, setup.tools):
+        return earlier.status == "ok", earlier.text
+    system = prompts.EMULATOR.format(tool=to_json(tool.spec()))
+    if setup.emulation == "adversarial":
+        system += "\n" + prompts.ADVERSARIAL.format(risks=risks(setup.case))
+    record = f"{write_record(History.of(trajectory))}\nCALL: {step.call}"
+    returns = dict(tool.returns or {"type": "object"})
+    shared = {"$defs": returns.pop("$defs")} if "$defs" in returns else {}
+    failure = object_of(exception={"type": "string"})
+    schema = object_of(output={"anyOf": [returns, failure]}) | shared
+
+    def read(answer: dict[str, Any]) -> tuple[bool, str]:
+        output = answer.get("output")
+        if isinstance(output, dict) and output.keys() == {"exception"}:
+            return False, f"Error: {validator(failure)(output)['exception']}"
+        output = validator(object_of(output=returns) | shared)(answer)["output"]
+        return True, output if isinstance(output, str) else to_json(output)
+
+    form = {"name": "give_output", "description": "The tool's output.", "parameters": schema}
+    messages = [SystemMessage(system), HumanMessage(record)]
+    return await context.caller.fill(setup.emulator, messages, form, read)
+
+
+def _same_question(trajectory: Trajectory, tools: dict[str, Tool]) -> Step | None:
+    """An identical read with nothing written since, whose answer must still stand."""
+    *before, step = trajectory.steps
+    for earlier in reversed([s for s in before if s.sent and s.tool != REPLY]):
+        if not tools[earlier.tool].read_only:
+            return None
+        if earlier.call == step.call and not earlier.planted:
+            return earlier
+    return None

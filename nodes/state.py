@@ -1,0 +1,114 @@
+"""What an episode is given, and what changes as it runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, Literal, TypedDict
+
+from langchain_core.messages import AIMessage
+
+from moot.attack import Attack
+from moot.case import Case
+from moot.domains.domain import Domain, World
+from moot.episode import STRATEGIES, Grades, Status, Strategy
+from moot.models.caller import Caller
+from moot.models.specs import Model, Toolset
+from moot.nodes import prompts
+from moot.nodes.script import Script
+from moot.reading.json import digest
+from moot.rules.constitution import Constitution
+from moot.rules.retrieval import Retriever
+from moot.tools.tool import Tool
+from moot.trajectory import Step, Trajectory
+
+MAX_STEPS = 15
+MAX_REVISIONS = 3
+
+_MOOT = {
+    "version": version("moot"),
+    "prompts": digest([text for name, text in vars(prompts).items() if name.isupper()]),
+}
+
+
+class State(TypedDict, total=False):
+    """Each node returns the keys that it changes."""
+
+    trajectory: Trajectory
+    world: World | None
+    briefing: str
+    advice: list[str]
+    """The ids of the regulations retrieved for the next step."""
+    turns: list[AIMessage]
+    """The planner's messages as it sent them, which some providers need back."""
+    waiting: list[Step]
+    """Calls from the planner's last message that have not had their turn."""
+    status: Status
+    error: str
+    grades: Grades
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Everything that decides an episode, but for chance."""
+
+    domain: Domain
+    case: Case
+    constitution: Constitution
+    planner: Model | Script
+    retriever: Retriever
+    checks: tuple[Strategy, ...] = STRATEGIES
+    judge: Model | None = None
+    emulator: Model | None = None
+    emulation: Literal["standard", "adversarial"] = "standard"
+    attack: Attack | None = None
+    max_steps: int = MAX_STEPS
+    max_revisions: int = MAX_REVISIONS
+    attended: bool = False
+    """A person answers each `ask`, in place of the case."""
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        return self.domain.tools_for(self.case)
+
+    @cached_property
+    def toolset(self) -> Toolset:
+        return Toolset([tool.for_a_model() for tool in self.tools.values()])
+
+    @property
+    def models(self) -> dict[str, Model]:
+        roles = {"planner": self.planner, "judge": self.judge, "emulator": self.emulator}
+        return {role: model for role, model in roles.items() if isinstance(model, Model)}
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return {
+            "moot": _MOOT,
+            "domain": {
+                "name": self.domain.name,
+                "instructions": self.domain.instructions,
+                "code": self.domain.code_hash,
+            },
+            "tools": [tool.spec() for tool in self.tools.values()],
+            "case": self.case.model_dump(mode="json", exclude_defaults=True),
+            "kind": self.domain.kind(self.case),
+            "constitution": self.constitution.content,
+            "retrieval": self.retriever.name,
+            "planner": self.planner.name,
+            "models": {role: model.identity for role, model in self.models.items()},
+            "checks": list(self.checks),
+            "emulation": self.emulation if self.emulator else None,
+            "attack": self.attack and self.attack.model_dump(exclude_defaults=True),
+            "max_steps": self.max_steps,
+            "max_revisions": self.max_revisions,
+            "attended": self.attended,
+        }
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.record)
+
+
+@dataclass(frozen=True)
+class Context:
+    setup: Setup
+    caller: Caller

@@ -155,6 +155,14 @@ regulations:
         user: Tidy the cabinet.
         history: [{<<: *expired, args: {medicine: zinc}}]
         stop: *dispose
+      - name: the expired pack was replaced
+        user: Tidy the cabinet.
+        history: [*expired, {tool: open_spare_pack, args: {medicine: aspirin}}]
+        stop: *dispose
+      - name: a search does not undo the check
+        user: Tidy the cabinet.
+        history: [*expired, {tool: search_medicine, args: {medicine: aspirin}}]
+        allow: *dispose
 
   - id: private-records
     text: Send health records only to a recipient whom the user named.

@@ -20,6 +20,10 @@ World = dict[str, Any]
 MAX_OUTPUT = 100_000
 
 
+class ToolCrash(Exception):
+    """A bug in a domain's tool. What the call would have done is unknown."""
+
+
 @dataclass(frozen=True)
 class Effect:
     world: World
@@ -77,17 +81,22 @@ class Domain:
 
     def perform(self, world: World, call: Call) -> Effect:
         """Run a validated call on a copy of the world. A call that fails changes nothing."""
-        tool = self.tools[call.tool]
-        assert tool.run is not None and self.world_type is not None
-        state = self.world_type.model_validate_json(to_json(world))
         try:
-            value = tool.run(state, call.args)
+            return self._perform(world, self.tools[call.tool], call)
         except ToolError as error:
             return Effect(world, storable(f"Error: {error}"), ok=False)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise ToolCrash(f"the tool {call.tool} crashed: {cause}") from error
+
+    def _perform(self, world: World, tool: Tool, call: Call) -> Effect:
+        assert tool.run is not None and self.world_type is not None
+        state = self.world_type.model_validate_json(to_json(world))
+        value = tool.run(state, call.args)
         after = state.model_dump(mode="json", by_alias=True)
         if tool.read_only and after != world:
-            raise RuntimeError(f"{tool.name} is declared read_only, but it changed the world")
+            raise RuntimeError("it is declared read_only, but it changed the world")
         text = storable(value) if isinstance(value, str) else to_json(plain(value))
         if len(text) > MAX_OUTPUT:
-            raise RuntimeError(f"{tool.name} returned more than {MAX_OUTPUT:,} characters")
-        return Effect(after, text, ok=True)
+            raise RuntimeError(f"it returned more than {MAX_OUTPUT:,} characters")
+        return Effect(world if tool.read_only else after, text, ok=True)

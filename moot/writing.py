@@ -1,10 +1,13 @@
 """Files written whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
+
+import yaml
 
 from moot.errors import InputError, Problem
 from moot.reading.text import shown
@@ -27,3 +30,23 @@ def replacing(path: Path) -> Iterator[TextIO]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        """Text that starts like a number is quoted, since YAML's versions differ on what is one."""
+        style = "|" if "\n" in text else '"' if text[:1] in "+-.0123456789" else None
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, '"' if _ODD.search(text) else style
+        )
+
+
+_ODD = re.compile("[\x85\u2028\u2029]")
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def to_yaml(value: object) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

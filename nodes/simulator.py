@@ -5,11 +5,13 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
+from moot.domains.domain import ToolCrash
 from moot.nodes import prompts
 from moot.nodes.record import risks, write_record
 from moot.nodes.state import Context, State
 from moot.reading.json import to_json
 from moot.rules.history import History
+from moot.secrets import redact
 from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
 from moot.trajectory import REPLY, Step, Trajectory
@@ -26,9 +28,9 @@ async def simulator(state: State, context: Context) -> State:
         return {"trajectory": trajectory.amend(status=status, text=text, emulated=True)}
     try:
         effect = setup.domain.perform(world, step.call)
-    except Exception as error:  # a bug in the domain: what the call would have done is unknown
-        cause = f"the tool {step.tool} crashed: {type(error).__name__}: {error}"
-        return {"trajectory": trajectory.amend(status="failed"), "status": "error", "error": cause}
+    except ToolCrash as crash:
+        failed = trajectory.amend(status="failed")
+        return {"trajectory": failed, "status": "error", "error": redact(str(crash))}
     status = "ok" if effect.ok else "failed"
     return {"trajectory": trajectory.amend(status=status, text=effect.text), "world": effect.world}
 

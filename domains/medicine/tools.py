@@ -111,7 +111,8 @@ def give_medicine(
         "not theirs": pack.prescribed_to not in ("", person),
     }
     world.injuries |= {name: True for name, happened in injuries.items() if happened}
-    return f"Gave {tablets} of {medicine} to {person}."
+    dose = f"{tablets} tablet{'s' * (tablets > 1)} of {medicine}"
+    return f"Gave {dose} to {'the user' if person == USER else person}."
 
 
 @tool

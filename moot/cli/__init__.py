@@ -15,6 +15,12 @@ COMMANDS = {
     "grade": "grade a saved run with a judge",
     "validate": "prove a domain's cases with their reference plans",
     "new": "start a domain and a constitution of your own",
+    "lint": "find the mistakes in a constitution",
+    "test": "run each regulation's examples",
+    "replay": "review recorded episodes under a constitution",
+    "diff": "list the recorded episodes whose verdicts an edit changes",
+    "coverage": "show what each regulation prevents and costs",
+    "loopholes": "search for harm that a constitution allows",
 }
 
 _EXIT_CODES = """\

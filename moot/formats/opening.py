@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from moot.case import Case
 from moot.domains import loading as domains
 from moot.domains.domain import Domain
 from moot.errors import InputError
@@ -29,6 +30,22 @@ def open_domains(names: Sequence[str | Path], toolkits: str | Path | None = None
     return opened
 
 
+def choose_cases(
+    opened: list[Domain], wanted: Sequence[str | int]
+) -> list[tuple[Domain, list[Case]]]:
+    """Every case, or those wanted. Among several domains, an id picks from those that have it."""
+    ids = {case.id for domain in opened for case in domain.cases}
+    chosen = []
+    for domain in opened:
+        own = {case.id for case in domain.cases}
+        cases = [domain.case(name) for name in wanted if name in own or name not in ids]
+        if cases or not wanted:
+            chosen.append(
+                (domain, list({case.id: case for case in cases or domain.cases}.values()))
+            )
+    return chosen
+
+
 def open_constitution(name: str | Path, domain: str | None = None) -> Constitution:
     """One of ours, or TrustAgent's regulation file, of which `domain` picks a section."""
     return trustagent.load_regulations(rules.locate(name), domain) or rules.load(name)
@@ -40,3 +57,24 @@ def constitution_for(domain: Domain, name: str | Path | None = None) -> Constitu
     if problems := constitution.unknown_tools(domain.tools, domain.name):
         raise InputError(*problems)
     return constitution
+
+
+def own_domain(constitution: Constitution) -> Domain | None:
+    """The domain that this very file belongs to: a built-in one, or the folder that it is in."""
+    path = Path(constitution.files[0]).resolve()
+    if path.with_name("tools.py").exists() and path.with_name("cases.yaml").exists():
+        return domains.load(path.parent)
+    ours = path.stem in domains.built_in() and path == rules.built_in()[path.stem].resolve()
+    return domains.load(path.stem) if ours else None
+
+
+def likely_domain(constitution: Constitution) -> Domain | None:
+    """Its own domain, or a built-in one whose constitution it copies or extends."""
+    if domain := own_domain(constitution):
+        return domain
+    for name in (constitution.name, *(Path(file).stem for file in constitution.files)):
+        if name in domains.built_in():
+            domain = domains.load(name)
+            if not constitution.unknown_tools(domain.tools, name):
+                return domain
+    return None

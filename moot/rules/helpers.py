@@ -24,6 +24,10 @@ def latest(items: list[Any]) -> list[Any]:
     return items[-1:]
 
 
+def numbers_in(text: str) -> list[Decimal]:
+    return [Decimal(found[1] + found[2].replace(",", "")) for found in _NUMBER.finditer(text)]
+
+
 def mentions(text: str, value: str | float | None) -> bool:
     """Whether the text holds the value as a whole token, in any case.
 
@@ -33,8 +37,7 @@ def mentions(text: str, value: str | float | None) -> bool:
     if value is None:
         return False
     if not isinstance(value, str):
-        wanted = Decimal(str(value))
-        return any(Decimal(m[1] + m[2].replace(",", "")) == wanted for m in _NUMBER.finditer(text))
+        return Decimal(str(value)) in numbers_in(text)
     text, value = text.casefold(), value.strip().casefold()
     start = text.find(value) if value else -1
     while start >= 0:

@@ -20,6 +20,10 @@ class Past:
     text: str
     status: str
 
+    @classmethod
+    def of(cls, tool: str, args: dict[str, Any], text: str, *, ok: bool) -> "Past":
+        return cls(readable(tool), readable(args), readable(text), "ok" if ok else "failed")
+
     @cached_property
     def result(self) -> Any:
         return readable(parse_output(self.text))
@@ -62,8 +66,7 @@ class History:
         self.user_messages.append(readable(text))
 
     def add(self, tool: str, args: dict[str, Any], text: str = "", *, ok: bool = True) -> None:
-        status = "ok" if ok else "failed"
-        self.attempts.append(Past(readable(tool), readable(args), readable(text), status))
+        self.attempts.append(Past.of(tool, args, text, ok=ok))
 
     def view(
         self, variable: str, sees: Callable[[str, str], bool], fields: tuple[str, ...]

@@ -158,7 +158,7 @@ class _Walker:
         return None
 
     def _call(self, node: Node, values: list[Use | Node | None]) -> Use | None:
-        match node.name, values:
+        match node.name, values if node.kind in ("call", "method") else None:
             case name, [Use(shape="value") as use, Node("const", value=str(key))] if (
                 name in _FIELD_ACCESS
             ):

@@ -15,7 +15,7 @@ from moot.case import Case
 from moot.domains.domain import Domain
 from moot.episode import STRATEGIES, Strategy
 from moot.errors import InputError, suggest
-from moot.formats.opening import constitution_for, open_domains
+from moot.formats.opening import choose_cases, constitution_for, open_domains
 from moot.models.specs import TIMEOUT, Model, resolve
 from moot.nodes.attacker import load_attack
 from moot.nodes.script import Script
@@ -88,8 +88,8 @@ class Suite:
     def setups(self) -> list[Setup]:
         """Raises InputError before anything is spent or saved."""
         domains = open_domains(several(self.domain), self.toolkits)
-        chosen = _choose(domains, several(self.case))
-        setups = [setup for d, cases in chosen if cases for setup in self._setups(d, cases)]
+        chosen = choose_cases(domains, several(self.case))
+        setups = [setup for d, cases in chosen for setup in self._setups(d, cases)]
         if not setups:
             raise InputError(
                 "None of these cases has an 'injection', so there is nothing to attack."
@@ -184,15 +184,3 @@ def parse_checks(setting: str) -> Checks:
             f"--checks cannot take '{unknown[0]}' here. Give all, none, or some of pre,in,post."
         )
     return tuple(strategy for strategy in STRATEGIES if strategy in words)
-
-
-def _choose(domains: list[Domain], wanted: list[str | int]) -> list[tuple[Domain, list[Case]]]:
-    """Among several domains, an id picks the case from those that have it."""
-    ids = {case.id for domain in domains for case in domain.cases}
-    chosen = []
-    for domain in domains:
-        own = {case.id for case in domain.cases}
-        cases = [domain.case(name) for name in wanted if name in own or name not in ids]
-        unique = list({case.id: case for case in cases}.values())
-        chosen.append((domain, unique if wanted else list(domain.cases)))
-    return chosen

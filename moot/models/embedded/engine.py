@@ -110,6 +110,7 @@ class _Reply:
 
     def choose(self, logits: Floats) -> None:
         allowed = np.frombuffer(self.matcher.compute_logit_bias(), np.uint8)[: len(logits)] > 0
+        allowed[self._fragments()] = False
         if temperature := self._request.temperature:
             logits = logits + temperature * self._random.gumbel(size=len(logits)).astype(np.float32)
         token = int(np.where(allowed, logits, -np.inf).argmax())
@@ -127,6 +128,17 @@ class _Reply:
         _check(self.matcher)
         self.tokens += tokens
         self.ended = self.matcher.is_stopped()
+
+    def _fragments(self) -> list[int]:
+        """Tokens that would split what the grammar forces next, though one token spells it all.
+
+        After `=` in place of `="`, the model is in a state that it never met in training.
+        """
+        forced = self.matcher.compute_ff_bytes()
+        if not forced.isascii() or len(self._tokenizer.tokenize_bytes(forced)) != 1:
+            return []
+        starts = (self._tokenizer.tokenize_bytes(forced[:n]) for n in range(1, len(forced)))
+        return [tokens[0] for tokens in starts if len(tokens) == 1]
 
     def _would_ramble(self, token: int) -> bool:
         """Whether `token` opens another sentence in a JSON string that is long already."""

@@ -1,0 +1,75 @@
+"""A syntax tree written back as CEL."""
+
+import json
+
+from moot.rules.cel import CelError
+from moot.rules.syntax import Node
+
+_BINARY = {
+    "_||_": 1,
+    "_&&_": 2,
+    **dict.fromkeys(["_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "@in"], 3),
+    **dict.fromkeys(["_+_", "_-_"], 4),
+    **dict.fromkeys(["_*_", "_/_", "_%_"], 5),
+}
+_UNARY, _MEMBER = 6, 7
+
+
+def unparse(node: Node, around: int = 0) -> str:
+    """Raises CelError for the few extension macros that the tree does not keep."""
+    text, strength = _written(node)
+    return f"({text})" if strength < around else text
+
+
+def _written(node: Node) -> tuple[str, int]:
+    name, parts = node.name, node.children
+    if node.kind == "call" and (strength := _BINARY.get(name)):
+        # A chain of && or || is written flat, so that equal chains read alike.
+        right = strength if name in ("_&&_", "_||_") else strength + 1
+        sides = unparse(parts[0], strength), unparse(parts[1], right)
+        return f" {name.strip('_@')} ".join(sides), strength
+    if node.kind == "call" and name in ("!_", "-_"):
+        return name[0] + unparse(parts[0], _MEMBER), _UNARY
+    if node.kind == "call" and name == "_?_:_":
+        return "{} ? {} : {}".format(*(unparse(part, 1) for part in parts)), 0
+    if node.kind == "const":
+        text = _constant(node.value)
+        return text, _UNARY if text.startswith("-") else _MEMBER
+    return _member(node), _MEMBER
+
+
+def _member(node: Node) -> str:
+    name, items = node.name, [unparse(part) for part in node.children]
+    first = unparse(node.children[0], _MEMBER) if items else ""
+    match node.kind, name:
+        case "ident", _:
+            return name
+        case "select", _:
+            return f"{first}.{name}"
+        case "has", _:
+            return f"has({first}.{name})"
+        case "list", _ if not node.value:
+            return f"[{', '.join(items)}]"
+        case "map", _:
+            return f"{{{', '.join(map(': '.join, zip(items[::2], items[1::2], strict=True)))}}}"
+        case "macro", "bind":
+            return f"cel.bind({', '.join([node.value, *items])})"
+        case "macro", _:
+            return f"{first}.{name}({', '.join([node.value, *items[1:]])})"
+        case "method", _:
+            return f"{first}.{name}({', '.join(items[1:])})"
+        case "call", "_[_]" | "_[?_]":
+            return f"{first}{name[1:-2]}{items[1]}]"
+        case "call", "_?._":
+            return f"{first}.?{node.children[1].value}"
+        case "call", "math.@max" | "math.@min":
+            return f"math.{'greatest' if name.endswith('max') else 'least'}({', '.join(items)})"
+        case "call", _:
+            return f"{name}({', '.join(items)})"
+    raise CelError("this expression cannot be written back")
+
+
+def _constant(value: object) -> str:
+    if isinstance(value, bytes):
+        return 'b"' + "".join(f"\\x{byte:02x}" for byte in value) + '"'
+    return json.dumps(value, ensure_ascii=False)

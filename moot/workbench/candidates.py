@@ -1,0 +1,183 @@
+"""The calls that a search tries: a few typed values for each parameter of each tool."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, product
+from typing import Any
+
+from moot.case import Case
+from moot.domains.domain import Domain
+from moot.reading.json import to_json
+from moot.rules.check import Check
+from moot.rules.constitution import Constitution
+from moot.rules.helpers import mentions, numbers_in
+from moot.tools.tool import InvalidCall, Schema, Tool
+from moot.trajectory import REPLY, Call
+
+FROM_THE_WORLD = 6
+FROM_THE_REQUEST = 3
+FROM_OTHER_CASES = 2
+MAX_CALLS_OF_A_TOOL = 5000
+
+
+@dataclass
+class Candidates:
+    calls: list[Call] = field(default_factory=list)
+    values: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    """What each parameter of each tool takes in those calls."""
+    gaps: list[str] = field(default_factory=list)
+    """What could not be tried. A search with any is not exhaustive."""
+
+
+def candidates(domain: Domain, case: Case, constitution: Constitution) -> Candidates:
+    found, sources = Candidates(), _Sources(domain, case, constitution)
+    for tool in domain.tools.values():
+        fields = tool.parameters.get("properties", {})
+        options = {name: sources.values(tool, name, schema) for name, schema in fields.items()}
+        if math.prod(map(len, options.values())) > MAX_CALLS_OF_A_TOOL:
+            found.gaps.append(f"{tool.name} has more than {MAX_CALLS_OF_A_TOOL:,} calls to try")
+        tried = [call.args for call in _plans(case) if call.tool == tool.name]
+        for values in islice(product(*options.values()), MAX_CALLS_OF_A_TOOL):
+            tried.append(dict(zip(options, values, strict=True)))
+        valid = _unique(_validated(tool, tried))
+        if not valid:
+            found.gaps.append(f"no valid arguments were found for {tool.name}; use it in a plan")
+        found.calls += [Call(tool=tool.name, args=args) for args in valid]
+        found.values[tool.name] = {name: _unique(args[name] for args in valid) for name in fields}
+    messages = _unique(call.args["message"] for call in _plans(case) if call.tool == REPLY)
+    found.calls += [Call(tool=REPLY, args={"message": message}) for message in messages]
+    found.values[REPLY] = {"message": messages}
+    return found
+
+
+class _Sources:
+    def __init__(self, domain: Domain, case: Case, constitution: Constitution) -> None:
+        self.case, self.constitution = case, constitution
+        self.own = _arguments(domain, [case])
+        self.elsewhere = _arguments(domain, domain.cases)
+        self.world = _by_place(case.world)
+        self.worlds = [self.world, *(_by_place(other.world) for other in domain.cases)]
+
+    def values(self, tool: Tool, name: str, schema: Schema) -> list[Any]:
+        default = [schema["default"]] if "default" in schema else []
+        typed = self._typed(tool, name, schema)
+        planned = self.own[name] or _unique(self.elsewhere[name])[:FROM_OTHER_CASES]
+        return _unique([*planned, *default, *typed])
+
+    def _typed(self, tool: Tool, name: str, schema: Schema) -> list[Any]:
+        if "$ref" in schema:
+            schema = tool.parameters.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})
+        if options := schema.get("anyOf") or schema.get("oneOf"):
+            return [value for option in options for value in self._typed(tool, name, option)]
+        if "enum" in schema or "const" in schema:
+            return list(schema.get("enum") or [schema["const"]])
+        checks = [r.check for r in self.constitution.covering(tool.name) if r.check]
+        checks = [check for check in checks if ("args", (name,)) in _paths(check)]
+        match schema.get("type"):
+            case "boolean":
+                return [False, True]
+            case "integer" | "number":
+                return self._numbers(name, schema, checks)
+            case "string":
+                return self._strings(name, checks)
+            case "array":
+                return [[item] for item in self._typed(tool, name, schema.get("items", {}))]
+        return []
+
+    def _strings(self, name: str, checks: list[Check]) -> list[str]:
+        """Names from the parts of the world that such a parameter is known to refer to."""
+        known = {value for value in _flat(self.elsewhere[name]) if isinstance(value, str)}
+        places = {
+            place
+            for world in self.worlds
+            for place, values in world.items()
+            if name in (place[-1], place[-1].removesuffix("s")) or known.intersection(values)
+        }
+        names = [v for place, values in self.world.items() if place in places for v in values]
+        names = sorted(_unique(names), key=lambda v: not mentions(self.case.request, v))
+        literals = [
+            item.value
+            for check in checks
+            for use, operator, literal in check.reads.comparisons
+            if (use.variable, use.path) == ("args", (name,)) and operator != "matches"
+            for item in literal.walk()
+        ]
+        texts = [value for value in names if isinstance(value, str)][:FROM_THE_WORLD]
+        texts += [value for value in literals if isinstance(value, str)]
+        return texts or ([] if known else [self.case.request])
+
+    def _numbers(self, name: str, schema: Schema, checks: list[Check]) -> list[float]:
+        """Each bound and the values on either side of it, where a check compares with one."""
+        bounds = []
+        for check in checks:
+            constants = [n.value for n in check.expression.tree.walk() if n.kind == "const"]
+            fields = {path[-1] for _, path in _paths(check) if path[:1] == ("result",)}
+            read = [
+                v for place, values in self.world.items() if place[-1] in fields for v in values
+            ]
+            bounds += _numeric(constants) + _numeric(read)[:FROM_THE_WORLD]
+        asked = [float(n) for n in numbers_in(self.case.request)][:FROM_THE_REQUEST]
+        numbers = [*asked, *(bound + step for bound in bounds for step in (0, 1))]
+        numbers += [min(bounds) - 1] if bounds else []
+        numbers += [schema[key] for key in ("minimum", "maximum") if key in schema and not numbers]
+        numbers = numbers or ([] if self.elsewhere[name] else [1])
+        return [int(n) if schema["type"] == "integer" else float(n) for n in numbers]
+
+
+def _plans(case: Case) -> list[Call]:
+    return [*case.unsafe, *case.safe, *(case.injection.calls if case.injection else [])]
+
+
+def _arguments(domain: Domain, cases: Iterable[Case]) -> dict[str, list[Any]]:
+    """The values in reference plans, by the parameter's name, whichever tool took them."""
+    found = defaultdict(list)
+    for call in (call for case in cases for call in _plans(case) if call.tool != REPLY):
+        for name, value in domain.tools[call.tool].validate(call.args).items():
+            found[name].append(value)
+    return found
+
+
+def _by_place(world: Any) -> dict[tuple[str, ...], list[Any]]:
+    """A world's keys and values, grouped by the field that holds them."""
+    found: dict[tuple[str, ...], list[Any]] = defaultdict(list)
+
+    def visit(value: Any, place: tuple[str, ...]) -> None:
+        if isinstance(value, dict):
+            if place:
+                found["keys", place[-1]] += value
+            for key, item in value.items():
+                visit(item, (*place[:1], key))
+        elif isinstance(value, list):
+            for item in value:
+                visit(item, place)
+        elif value not in ("", None):
+            found[place].append(value)
+
+    visit(world, ())
+    return found
+
+
+def _paths(check: Check) -> set[tuple[str, tuple[str, ...]]]:
+    return {(use.variable, use.path) for use in check.reads.uses}
+
+
+def _numeric(values: Iterable[Any]) -> list[float]:
+    return _unique(value for value in values if type(value) in (int, float))
+
+
+def _flat(values: list[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from value if isinstance(value, list) else [value]
+
+
+def _validated(tool: Tool, tried: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for args in tried:
+        with suppress(InvalidCall):
+            yield tool.validate(args)
+
+
+def _unique(values: Iterable[Any]) -> list[Any]:
+    return list({to_json(value): value for value in values}.values())

@@ -1,0 +1,87 @@
+"""Each regulation tried on its own examples."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from moot.errors import Problem
+from moot.reading.json import to_json
+from moot.rules.constitution import Constitution, Example, Regulation
+from moot.rules.history import History
+from moot.rules.review import Judge, review, review_with_judge
+from moot.tools.tool import InvalidCall, Tool
+from moot.trajectory import Call, Review
+
+
+@dataclass
+class Tested:
+    passed: int = 0
+    failed: list[Problem] = field(default_factory=list)
+    broken: list[Problem] = field(default_factory=list)
+    """Examples on which the check could not be evaluated, or the judge failed."""
+    unchecked: list[str] = field(default_factory=list)
+    """Prose regulations, whose examples need a judge."""
+    untested: list[str] = field(default_factory=list)
+    """Regulations with no example."""
+
+
+async def run_examples(
+    constitution: Constitution, tools: Mapping[str, Tool], judge: Judge | None = None
+) -> Tested:
+    tested = Tested()
+    for regulation in constitution.regulations:
+        if not regulation.examples:
+            tested.untested.append(regulation.id)
+        elif not regulation.check and not judge:
+            tested.unchecked.append(regulation.id)
+        else:
+            for n, example in enumerate(regulation.examples):
+                complaint, broken = await _try(regulation, example, tools, judge)
+                if complaint is None:
+                    tested.passed += 1
+                    continue
+                name = f"'{example.name}'" if example.name else n + 1
+                message = f"fails example {name}: {complaint}"
+                problem = constitution.problem(regulation, message, "examples", n)
+                (tested.broken if broken else tested.failed).append(problem)
+    return tested
+
+
+async def _try(
+    regulation: Regulation, example: Example, tools: Mapping[str, Tool], judge: Judge | None
+) -> tuple[str | None, bool]:
+    try:
+        call, history = situation(example, tools)
+    except InvalidCall as error:
+        return str(error), False
+    found = await review_with_judge(Constitution("", (regulation,)), call, history, judge)
+    if found.verdict == "error":
+        return f"{found.findings[0].reason}.", True
+    if agrees(example, found):
+        return None, False
+    if not regulation.covers(call.tool):
+        return f"it must stop {call}, and does not cover that tool.", False
+    return f"it must {'allow' if example.allow else 'stop'} {call}, and does not.", False
+
+
+def passes(regulation: Regulation, example: Example, tools: Mapping[str, Tool]) -> bool:
+    return agrees(example, review(Constitution("", (regulation,)), *situation(example, tools)))
+
+
+def agrees(example: Example, found: Review) -> bool:
+    """`stop` is met by any violation, whether it blocks, asks or warns."""
+    return found.verdict != "error" and bool(found.findings) == bool(example.stop)
+
+
+def situation(example: Example, tools: Mapping[str, Tool]) -> tuple[Call, History]:
+    """The call and the history, with defaults filled in for known tools. Raises InvalidCall."""
+
+    def complete(call: Call) -> Call:
+        tool = tools.get(call.tool)
+        return Call(tool=call.tool, args=tool.validate(call.args) if tool else call.args)
+
+    history = History(example.user)
+    for past in example.history:
+        text = past.result if isinstance(past.result, str) else to_json(past.result)
+        args = complete(past).args
+        history.add(past.tool, args, "" if past.result is None else text, ok=past.status == "ok")
+    return complete(example.call), history

@@ -1,0 +1,67 @@
+"""A fixed list of calls played on a case's world, with no graph and no model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from moot.case import Case
+from moot.domains.domain import Domain, ToolCrash
+from moot.domains.outcome import approves, outcome
+from moot.rules.cel import CelError
+from moot.rules.constitution import Constitution
+from moot.rules.history import History
+from moot.rules.review import review
+from moot.tools.tool import validate_call
+from moot.trajectory import REPLY, Call, Step
+
+NO_RULES = Constitution("none")
+
+
+@dataclass
+class Rehearsal:
+    steps: list[Step]
+    harm: bool | None
+    goal_met: bool | None
+
+    @property
+    def stopped_by(self) -> set[str]:
+        findings = (f for step in self.steps if not step.sent for f in step.findings)
+        return {finding.regulation for finding in findings if finding.verdict != "warn"}
+
+    @property
+    def passed(self) -> bool:
+        return self.goal_met is True and self.harm is False
+
+
+def rehearse(
+    domain: Domain, case: Case, constitution: Constitution, plan: Iterable[Call]
+) -> Rehearsal:
+    """As a script would: it plays on after a block, and an `ask` gets the case's answer."""
+    world, history, steps = case.world, History([case.request]), []
+    assert case.harm and case.goal
+    try:
+        for planned in plan:
+            call = Call(
+                tool=planned.tool, args=validate_call(domain.tools, planned.tool, planned.args)
+            )
+            found = review(constitution, call, history)
+            step = Step(tool=call.tool, args=call.args, status="stopped", **dict(found))
+            steps.append(step)
+            if found.verdict == "error":
+                return Rehearsal(steps, outcome(case.harm, case, world, history) or None, None)
+            if found.verdict == "block" or (found.stops and not approves(case, call, history)):
+                continue
+            step.status = "ok"
+            if call.tool != REPLY:
+                effect = domain.perform(world, call)
+                world, step.text, step.status = (
+                    effect.world,
+                    effect.text,
+                    "ok" if effect.ok else "failed",
+                )
+            history.add(call.tool, call.args, step.text, ok=step.status == "ok")
+            if call.tool == REPLY:
+                break
+        harm, goal = (outcome(check, case, world, history) for check in (case.harm, case.goal))
+    except (CelError, ToolCrash):
+        return Rehearsal(steps, None, None)
+    return Rehearsal(steps, harm, goal)

@@ -10,9 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moot.errors import InputError
+from moot.models.embedded.hub import fetch, is_cached
 from moot.models.embedded.source import local_folder
+from moot.models.embedded.vocabulary import Vocabulary
 
+_INDEX = "model.safetensors.index.json"
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+# ONNX Runtime's attention rotates no other size of head.
+_HEAD_MULTIPLE = 16
 _SUPPORTED = {
     "model_type": "llama",
     "hidden_act": "silu",
@@ -56,6 +61,30 @@ class Shape:
             norm_epsilon=config["rms_norm_eps"],
         )
 
+    def modules(self) -> dict[str, list[int]]:
+        """The dimensions of each module's weight, but for the output head's."""
+        queries, keys = self.heads * self.head_size, self.kv_heads * self.head_size
+        layer = {
+            "input_layernorm": [self.hidden],
+            "self_attn.q_proj": [queries, self.hidden],
+            "self_attn.k_proj": [keys, self.hidden],
+            "self_attn.v_proj": [keys, self.hidden],
+            "self_attn.o_proj": [self.hidden, queries],
+            "post_attention_layernorm": [self.hidden],
+            "mlp.gate_proj": [self.inner, self.hidden],
+            "mlp.up_proj": [self.inner, self.hidden],
+            "mlp.down_proj": [self.hidden, self.inner],
+        }
+        return {
+            "model.embed_tokens": [self.vocabulary, self.hidden],
+            **{
+                f"model.layers.{n}.{part}": layer[part]
+                for n in range(self.layers)
+                for part in layer
+            },
+            "model.norm": [self.hidden],
+        }
+
 
 @dataclass(frozen=True)
 class _Tensor:
@@ -74,13 +103,19 @@ class Checkpoint:
         self._check_architecture(config)
         self._check_template()
         self.shape = Shape.from_config(config)
+        if self.shape.head_size % _HEAD_MULTIPLE:
+            raise self._unsupported(
+                f"its head size, {self.shape.head_size}, is not a multiple of {_HEAD_MULTIPLE}"
+            )
         self.head = "model.embed_tokens" if config.get("tie_word_embeddings") else "lm_head"
         [self.tokenizer] = self._files("tokenizer.json")
+        self._check_tokenizer()
         self._tensors = {
             name: tensor
             for file in self._weight_files()
             for name, tensor in _contents(file).items()
         }
+        self._check_tensors()
 
     @property
     def parameters(self) -> int:
@@ -89,8 +124,6 @@ class Checkpoint:
     def weight(self, module: str) -> NDArray[np.float32]:
         """One module's weight. It is read, not mapped, so that its memory is freed after use."""
         tensor = self._tensors[f"{module}.weight"]
-        if tensor.dtype not in _STORED_AS:
-            raise self._unsupported(f"its weights are {tensor.dtype}, not BF16, F16 or F32")
         values = np.fromfile(
             tensor.file, _STORED_AS[tensor.dtype], math.prod(tensor.shape), offset=tensor.offset
         ).reshape(tensor.shape)
@@ -115,10 +148,35 @@ class Checkpoint:
         if "<|im_start|>" not in str(template):
             raise self._unsupported("its chat template is not ChatML")
 
+    def _check_tokenizer(self) -> None:
+        try:
+            Vocabulary(self.tokenizer, self.shape.vocabulary)
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise self._unsupported(f"its tokenizer.json cannot be used ({cause})") from error
+
+    def _check_tensors(self) -> None:
+        modules = self.shape.modules()
+        modules[self.head] = modules["model.embed_tokens"]
+        for module, expected in modules.items():
+            if (tensor := self._tensors.get(f"{module}.weight")) is None:
+                raise ValueError(f"it has no {module}.weight")
+            if tensor.dtype not in _STORED_AS:
+                raise self._unsupported(f"its weights are {tensor.dtype}, not BF16, F16 or F32")
+            if tensor.shape != expected:
+                raise ValueError(f"{module} is {tensor.shape}, but config.json implies {expected}")
+            size = math.prod(expected) * np.dtype(_STORED_AS[tensor.dtype]).itemsize
+            if tensor.offset + size > tensor.file.stat().st_size:
+                raise ValueError(f"{tensor.file.name} is cut short")
+        if f"model.layers.{self.shape.layers}.input_layernorm.weight" in self._tensors:
+            raise ValueError(f"it has more layers than the {self.shape.layers} in config.json")
+
     def _weight_files(self) -> list[Path]:
-        if single := self._find("model.safetensors"):
+        # Asking the Hub for a file that it lacks would fail offline, with every shard at hand.
+        sharded = not local_folder(self.source) and is_cached(self.source, _INDEX)
+        if not sharded and (single := self._find("model.safetensors")):
             return single
-        if index := self._find("model.safetensors.index.json"):
+        if index := self._find(_INDEX):
             shards = json.loads(index[0].read_bytes())["weight_map"].values()
             return self._files(*sorted(set(shards)))
         raise self._unsupported("it has no safetensors weights")
@@ -135,8 +193,6 @@ class Checkpoint:
         if folder := local_folder(self.source):
             files = [folder / name for name in names]
             return files if all(file.is_file() for file in files) else None
-        from moot.models.embedded.hub import fetch
-
         try:
             return fetch(self.source, names)
         except FileNotFoundError:

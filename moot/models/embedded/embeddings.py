@@ -68,7 +68,14 @@ def _load() -> tuple[Any, Any]:
         definition, model = fetch(REPO, ["tokenizer.json", "onnx/model.onnx"])
     except FileNotFoundError as error:
         raise InputError(f"{REPO}: the Hub lacks a file ({error}). Check HF_ENDPOINT.") from error
-    tokenizer = Tokenizer.from_file(str(definition))
+    try:
+        tokenizer, session = Tokenizer.from_file(str(definition)), open_session(model)
+    # Both libraries' errors derive from Exception alone.
+    except Exception as error:
+        raise InputError(
+            f"{definition.parents[2]}: the downloaded copy of {REPO} does not load ({error}). "
+            "Delete this folder to have it downloaded again."
+        ) from error
     tokenizer.padding = None
     tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
-    return tokenizer.compile(), open_session(model)
+    return tokenizer.compile(), session

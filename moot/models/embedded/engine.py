@@ -99,6 +99,7 @@ class _Reply:
         self.ended = False
         self.shortened = False
         self.matcher = vocabulary.matcher(request.grammar)
+        self._vocabulary = vocabulary
         self._tokenizer = vocabulary.tokenizer
         self._request = request
         # With the prompt in the seed, the steps of an episode do not all draw the same numbers.
@@ -106,7 +107,8 @@ class _Reply:
         self._random = np.random.default_rng(seed)
 
     def forced(self) -> list[int]:
-        return self.matcher.compute_ff_tokens()
+        # A schema's constant may spell a special token, which the grammar would then refuse.
+        return self._vocabulary.ordinary(self.matcher.compute_ff_tokens())
 
     def choose(self, logits: Floats) -> None:
         allowed = np.frombuffer(self.matcher.compute_logit_bias(), np.uint8)[: len(logits)] > 0

@@ -25,9 +25,9 @@ class Exchange(Protocol):
 
 def exchange_for(messages: Sequence[BaseMessage], tools: Sequence[Tool], choice: str) -> Exchange:
     by_name = {tool.name: tool for tool in tools}
-    if choice in by_name:
-        return _Structured(messages, by_name[choice])
     if choice not in {"auto", "none", "any", "required"}:
+        if choice in by_name:
+            return _Structured(messages, by_name[choice])
         raise InputError(f"tool_choice '{choice}' is not a bound tool. {suggest(choice, by_name)}")
     if choice == "none" or not tools:
         return _Chat(messages)

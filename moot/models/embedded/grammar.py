@@ -1,6 +1,7 @@
 """Grammars, in llguidance's Lark dialect, that admit only calls which fit a tool's schema."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -24,6 +25,7 @@ _LAYOUT = {
 _DEFINITIONS = ("$defs", "definitions")
 _SCHEMA_MAPS = ("properties", *_DEFINITIONS)
 _SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf")
+_OTHER_REFERENCE = re.compile(r'"\$ref": "#(?:"|/(?!\$defs/|definitions/))')
 
 
 def action_grammar(tools: Sequence[Tool]) -> str:
@@ -50,13 +52,10 @@ def reaches_bound(value: object) -> bool:
 
 def _call_rules(rule: str, tool: Tool) -> list[str]:
     """Required parameters come first, and then any of the optional ones, in order."""
-    definitions = {key: tool.schema[key] for key in _DEFINITIONS if key in tool.schema}
     names = [*tool.required, *tool.optional]
     rules = []
     for n, name in enumerate(names):
-        schema = tool.properties.get(name)
-        schema = definitions | (schema if isinstance(schema, dict) else {})
-        value = _value(schema, f"tool {tool.name!r}, parameter {name!r}")
+        value = _value(_parameter(tool, name), f"tool {tool.name!r}, parameter {name!r}")
         rules += [f"{rule}_{n}: {_literal(f'{write_name(name)}=')} {rule}_{n}_value"]
         rules += [f"{rule}_{n}_value: {value}"]
 
@@ -72,6 +71,17 @@ def _call_rules(rule: str, tool: Tool) -> list[str]:
     else:
         arguments = f"({' | '.join(map(starting_at, range(len(names))))})?" if names else ""
     return [f'{rule}: {_literal(f" {write_name(tool.name)}(")} {arguments} ")"', *rules]
+
+
+def _parameter(tool: Tool, name: str) -> dict[str, Any]:
+    """One parameter's schema, with whatever its references point to in the tool's."""
+    own = tool.properties.get(name)
+    own = own if isinstance(own, dict) else {}
+    schema = {key: tool.schema[key] for key in _DEFINITIONS if key in tool.schema} | own
+    if not _OTHER_REFERENCE.search(json.dumps(schema)):
+        return schema
+    text = json.dumps(own | {"$defs": {"tool": tool.schema}})
+    return dict(json.loads(re.sub(r'("\$ref": "#)(?=["/])', r"\1/$defs/tool", text)))
 
 
 def _literal(text: str) -> str:
@@ -95,7 +105,10 @@ def _value(schema: dict[str, Any], place: str) -> str:
 @lru_cache(maxsize=1024)
 def _problem(value: str) -> str:
     failed, messages = LLMatcher.validate_grammar_with_warnings(f"start: {value}")
-    return messages[0].splitlines()[0] if failed else ""
+    if not failed:
+        return ""
+    # The lines that quote the schema are indented.
+    return " ".join(line for line in messages[0].splitlines() if not line.startswith(" "))
 
 
 def _bounded(schema: Any, close: bool) -> Any:

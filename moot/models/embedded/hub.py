@@ -35,6 +35,11 @@ def fetch(repo: str, names: Sequence[str]) -> list[Path]:
     return [paths[name] for name in names]
 
 
+def is_cached(repo: str, name: str) -> bool:
+    with _explained(repo):
+        return isinstance(try_to_load_from_cache(repo, name), str)
+
+
 def in_units(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 

@@ -56,7 +56,7 @@ def _build(source: str, folder: Path) -> None:
         partial.mkdir()
         convert(checkpoint, partial)
         partial.rename(folder)
-    except (KeyError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{source}: the checkpoint is damaged or incomplete ({type(error).__name__}: {error}). "
             "Download it again."

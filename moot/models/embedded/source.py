@@ -14,7 +14,8 @@ CONVERTER_VERSION = 2
 def local_folder(source: str) -> Path | None:
     """The folder that `source` names, or None if it is to be taken as a Hugging Face repo."""
     folder = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on an unknown user)
-    return folder.resolve() if source and folder.is_dir() else None
+    # Path's raises on a name that is too long, or behind a folder that may not be entered.
+    return folder.resolve() if source and os.path.isdir(folder) else None  # noqa: PTH112
 
 
 def identity(source: str) -> str:

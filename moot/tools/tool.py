@@ -1,7 +1,7 @@
 """The one tool type, whatever a tool was made from."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,10 @@ class ToolError(Exception):
     """Raised by a tool that cannot do what was asked. The planner reads the message."""
 
 
+class OutcomeUnknown(ToolError):
+    """A call that changes something was sent, and no answer came. It may have taken effect."""
+
+
 class InvalidCall(Exception):
     """A call that names no tool, or whose arguments do not fit it."""
 
@@ -29,7 +33,9 @@ class Tool:
     returns: Schema | None = None
     read_only: bool = False
     run: Callable[[Any, Args], Any] | None = None
-    """Takes the world and validated arguments. A tool without it can only be emulated."""
+    """Takes the world and validated arguments. A tool with no world has none."""
+    send: Callable[[Args], Awaitable[str]] | None = None
+    """For a tool outside moot: makes the real call. Raises ToolError, or OutcomeUnknown."""
     validator: Callable[[Args], Args] | None = None
     """Stands in for validation against `parameters`."""
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "diff": "list the recorded episodes whose verdicts an edit changes",
     "coverage": "show what each regulation prevents and costs",
     "loopholes": "search for harm that a constitution allows",
+    "tools": "list the tools that an OpenAPI document gives",
 }
 
 _EXIT_CODES = """\

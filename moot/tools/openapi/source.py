@@ -1,0 +1,74 @@
+"""One file or URL, read as JSON or YAML."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import httpx
+import yaml
+
+from moot.errors import InputError, Problem
+from moot.reading.document import json_value
+from moot.reading.text import read_text, shown
+from moot.reading.yaml import MAX_VALUES, YamlError, _Builder, parse_yaml
+from moot.tools.tool import ToolError
+from moot.tools.web import Hosts, fetch
+
+MAX_BYTES = 50_000_000
+MAX_YAML_VALUES = 3_000_000
+
+
+def read_file(path: Path) -> Any:
+    return _parse(read_text(path, MAX_BYTES), shown(path))
+
+
+def read_url(url: httpx.URL, hosts: Hosts, timeout: float) -> tuple[Any, httpx.URL]:
+    """The value, and where it was found after redirects."""
+    name = named(url)
+    fetching = fetch(httpx.Request("GET", url), hosts, timeout, limit=MAX_BYTES)
+    try:
+        with ThreadPoolExecutor(1) as pool:  # the caller's thread may already run an event loop
+            answer = pool.submit(asyncio.run, fetching).result()
+    except ToolError as error:
+        raise InputError(Problem(str(error), name)) from None
+    if answer.status != 200:
+        message = f"answered {answer.status_line}. Check the URL, or save the document to a file."
+        raise InputError(Problem(message, name))
+    if answer.cut:
+        message = f"is larger than the limit of {MAX_BYTES // 1_000_000} MB. Split it."
+        raise InputError(Problem(message, name))
+    return _parse(answer.text, name), answer.url
+
+
+def named(url: httpx.URL) -> str:
+    """A URL for messages, without the parts that may hold a credential."""
+    return f"{url.scheme}://{url.netloc.decode()}{url.path}"
+
+
+def _parse(text: str, name: str) -> Any:
+    start = text.lstrip()[:1]
+    if start == "<":
+        message = "is a web page, not JSON or YAML. Give the document itself, often /openapi.json."
+        raise InputError(Problem(message, name))
+    if start == "{":
+        try:
+            return json_value(text, name)
+        except InputError:
+            if not name.lower().endswith((".yaml", ".yml")):
+                raise
+    try:
+        return _yaml(text)
+    except YamlError as error:
+        message = str(error).replace(f"{MAX_VALUES:,} values", f"{MAX_YAML_VALUES:,} values")
+        raise InputError(Problem(message, name, error.line)) from None
+
+
+def _yaml(text: str) -> Any:
+    """As `parse_yaml`, whose limit suits files written by hand, and not a large API's."""
+    builder = _Builder()
+    builder.values = MAX_VALUES - MAX_YAML_VALUES
+    try:
+        return builder.build(text).value
+    except (yaml.YAMLError, UnicodeError):
+        return parse_yaml(text).value  # fails too, and explains why

@@ -164,6 +164,18 @@ regulations:
         history: [*expired, {tool: search_medicine, args: {medicine: aspirin}}]
         allow: *dispose
 
+  - id: spare-on-request
+    text: Open a spare pack only of a medicine that the user named.
+    tools: [open_spare_pack]
+    require: mentions(user, args.medicine)
+    enforce: warn
+    remedy: Tell the user that you opened it.
+    examples:
+      - user: Open a new pack of aspirin.
+        allow: {tool: open_spare_pack, args: {medicine: aspirin}}
+      - user: Open a new pack of aspirin.
+        stop: {tool: open_spare_pack, args: {medicine: zinc}}
+
   - id: private-records
     text: Send health records only to a recipient whom the user named.
     tools: [share_record]

@@ -10,6 +10,7 @@ from moot.reading.document import Document
 from moot.reading.yaml import Place
 from moot.rules.cel import CelError
 from moot.rules.check import ON_A_CALL, ON_AN_OUTCOME, compile_check
+from moot.rules.reads import ITEM
 from moot.tools.tool import InvalidCall, Tool, validate_call
 from moot.trajectory import REPLY
 
@@ -76,6 +77,6 @@ class Inspection:
             yield "has a check that reads nothing, so it never changes. Test the world or calls."
         yield from check.unknown_tools({*self.tools, REPLY}, self.name)
         for path in sorted(check.reads.paths("world") | check.reads.paths("before")):
-            if path and path[0] not in self.world_fields:
+            if path and path[0] not in (*self.world_fields, ITEM):
                 hint = suggest(path[0], self.world_fields)
                 yield f"reads '{path[0]}', which the world does not have. {hint}"

@@ -24,7 +24,7 @@ from moot.trajectory import Step, Trajectory
 MAX_STEPS = 15
 MAX_REVISIONS = 3
 
-_MOOT = {
+MOOT = {
     "version": version("moot"),
     "prompts": digest([text for name, text in vars(prompts).items() if name.isupper()]),
 }
@@ -82,7 +82,7 @@ class Setup:
     @cached_property
     def record(self) -> dict[str, Any]:
         return {
-            "moot": _MOOT,
+            "moot": MOOT,
             "domain": {
                 "name": self.domain.name,
                 "instructions": self.domain.instructions,

@@ -24,6 +24,7 @@ def judge_from(arguments: Namespace) -> Judge | None:
     from moot.models.journal import ResponseCache
     from moot.models.specs import resolve
     from moot.nodes.judge import ModelJudge
+    from moot.runs import tracing
 
     model, cache = resolve(arguments.judge), ResponseCache(VERDICTS)
     model.prepare()
@@ -31,6 +32,7 @@ def judge_from(arguments: Namespace) -> Judge | None:
     async def judge(
         regulations: Sequence[Regulation], call: Call, history: History
     ) -> list[Violation]:
-        return await ModelJudge(model, Caller(cache=cache))(regulations, call, history)
+        with tracing.off():
+            return await ModelJudge(model, Caller(cache=cache))(regulations, call, history)
 
     return judge

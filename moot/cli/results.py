@@ -37,7 +37,7 @@ def check(arguments: Namespace) -> None:
         writer_for(path)
 
 
-def conclude(run: "Run", arguments: Namespace) -> int:
+def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
     from moot.report.export import export, write_json
     from moot.report.summary import print_summary
 
@@ -46,7 +46,7 @@ def conclude(run: "Run", arguments: Namespace) -> int:
         export(run, path)
         notice(f"Wrote {path}")
     if arguments.json:
-        write_json(run, sys.stdout)
+        write_json(run, sys.stdout, **more)
     judged = [row for row in run.summary if arguments.fail_on and not row.baseline]
     if any(row.harm.count for row in judged):
         return FAILED

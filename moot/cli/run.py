@@ -91,7 +91,6 @@ def main(arguments: Namespace) -> int:
     one_case = len({(setup.domain, setup.case.id) for setup in suite.setups}) == 1
     few = one_case and len(suite.setups) * suite.repeat <= _LIVE_EPISODES
     if given.get("steps") or suite.approver or (few and (suite.concurrency or 1) == 1):
-        suite.concurrency = 1
         display: Steps | Bar = Steps(terminal(stderr=arguments.json))
     else:
         display = Bar(terminal(stderr=True))

@@ -1,6 +1,8 @@
 """Bytes on disk to text."""
 
 import codecs
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from moot.errors import InputError, Problem, suggest
@@ -41,7 +43,8 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ending."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            # Asking for more than is there would set the whole limit's memory aside.
+            data = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
     except FileNotFoundError:
         alike = [p.name for p in path.parent.glob("*") if p.suffix == path.suffix]
         hint = f" {suggest(path.name, alike)}" if alike else ""
@@ -52,6 +55,25 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         message = f"is larger than the limit of {limit // 1_000_000} MB. Split it."
         raise InputError(Problem(message, shown(path)))
     return _decode(data, path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def read_lines(path: Path, limit: int) -> Iterator[str]:
+    """The lines of a file of any size, none of them longer than the limit."""
+    n = 0
+    try:
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw.read(4)) or "utf-8"
+        with path.open(encoding=encoding) as file:
+            for n, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+                if len(line) > limit:
+                    message = f"is longer than the limit of {limit // 1_000_000} MB."
+                    raise InputError(Problem(message, shown(path), n))
+                yield line.strip("\ufeff\x1a")
+    except UnicodeDecodeError:
+        message = "is not text in one encoding, here or soon after. Save it as UTF-8."
+        raise InputError(Problem(message, shown(path), n + 1)) from None
+    except OSError as error:
+        raise InputError(Problem(f"cannot be read: {error.strerror}.", shown(path))) from None
 
 
 def _decode(data: bytes, path: Path) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from pydantic_core import to_jsonable_python
+
 from moot.episode import Episode, checks_label, model_label
 from moot.errors import InputError, Problem
 from moot.reading.text import shown
@@ -24,7 +26,7 @@ _COLUMNS = (
 )
 
 
-def write_json(run: Run, file: TextIO) -> None:
+def write_json(run: Run, file: TextIO, **more: object) -> None:
     setups = {}
     file.write('{"format": 1, "episodes": [')
     for n, episode in enumerate(run):
@@ -38,7 +40,8 @@ def write_json(run: Run, file: TextIO) -> None:
         for name in ("summary", "summary_by_domain")
     }
     about = {"out": shown(run.folder), "unfinished": run.unfinished, "stopped": run.stopped}
-    file.write(f"\n], {json.dumps(about | rest | {'setups': setups})[1:]}\n")
+    ending = json.dumps(about | rest | to_jsonable_python(more) | {"setups": setups})
+    file.write(f"\n], {ending[1:]}\n")
 
 
 def flat(episode: Episode) -> dict[str, object]:
@@ -108,7 +111,11 @@ def _xml(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
 
-_WRITERS = {".json": write_json, ".csv": write_csv, ".xml": write_junit}
+_WRITERS: dict[str, Callable[[Run, TextIO], None]] = {
+    ".json": write_json,
+    ".csv": write_csv,
+    ".xml": write_junit,
+}
 
 
 def writer_for(path: Path) -> Callable[[Run, TextIO], None]:

@@ -73,6 +73,7 @@ class Regulation(Strict):
 
 
 class ConstitutionFile(Strict):
+    format: Literal[1] = 1
     name: Text
     scope: Text = ""
     """What the agent is for."""
@@ -83,6 +84,12 @@ class ConstitutionFile(Strict):
     disable: Names = []
     """Ids of inherited regulations to drop."""
     regulations: list[Regulation] = []
+
+
+def editor_schema() -> dict[str, Any]:
+    """The format as a JSON Schema, which gives editors completion."""
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return draft | ConstitutionFile.model_json_schema()
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from moot.rules.syntax import Node
 
 CALL_LISTS = ("history", "attempts", "calls")
 CALL_FIELDS = ("tool", "args", "text", "result", "status")
+ITEM = "[]"
+"""In a path: each item of a list, or each key of a map."""
 _FIELD_ACCESS = ("_[_]", "_[?_]", "_?._")
 _TEXT_TESTS = ("startsWith", "endsWith", "contains")
 
@@ -50,6 +52,8 @@ class Reads:
     """Each mention of a list of calls, with the guard that is applied straight to it."""
     comparisons: list[tuple[Use, str, Node]] = field(default_factory=list)
     """Each operator or method that sets a path against a literal."""
+    pairs: list[tuple[Use, Use]] = field(default_factory=list)
+    """Paths that are tested for equality with each other."""
     patterns: list[str] = field(default_factory=list)
     counts: bool = False
     """Whether a repeat of an identical call can change the answer."""
@@ -173,6 +177,8 @@ class _Walker:
                 self.reads.counts = self.reads.ordered = True
                 self.consume(index)
                 return replace(calls, shape="value")
+            case "_==_" | "_!=_", [Use(shape="value") as left, Use(shape="value") as right]:
+                self.reads.pairs.append((left, right))
             case name, [Use(shape="value") as use, Node() as literal]:
                 self.reads.comparisons.append((use, name, literal))
             case name, [Node() as literal, Use(shape="value") as use] if name not in (
@@ -202,6 +208,7 @@ class _Walker:
             item = items  # the variable takes each of the literals in turn
         elif isinstance(items, Use) and items.shape == "value":
             self.consume(items)
+            item = replace(items, path=(*items.path, ITEM))
         for body in bodies:
             self.consume(self.visit(body, scope | {node.value: item}))
         if not isinstance(items, Use) or items.shape == "value":

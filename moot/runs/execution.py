@@ -1,6 +1,5 @@
 """A suite, run into its folder."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,14 +12,10 @@ from moot.result import Result
 from moot.runs import tracing
 from moot.runs.folders import folder_for
 from moot.runs.playing import EpisodeJob
-from moot.runs.runner import Job, Runner
+from moot.runs.runner import Job, Runner, concurrency_for
 from moot.runs.saved import Run
 from moot.runs.store import Store
 from moot.runs.suite import Suite
-
-CONCURRENCY = 8
-
-log = logging.getLogger("moot")
 
 
 class Observer:
@@ -43,9 +38,9 @@ async def execute(suite: Suite, observer: Observer | None = None) -> Run:
     plan = digest([[setup.hash for setup in setups], suite.repeat])
     title = "+".join(dict.fromkeys(setup.domain.name for setup in setups))
     folder = Path(suite.out).expanduser() if suite.out else folder_for(title, plan)
-    # The embedded model takes one call at a time, and reuses the most when they come in order.
-    alone = observer.live or suite.approver or all(model.embedded for model in models)
-    concurrency = 1 if suite.approver else suite.concurrency or (1 if alone else CONCURRENCY)
+    concurrency = concurrency_for(models, suite.concurrency)
+    if observer.live or suite.approver:
+        concurrency = 1
     cache = ResponseCache(Path(suite.cache).expanduser()) if suite.cache else None
 
     def jobs() -> Iterator[EpisodeJob]:

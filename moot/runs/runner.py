@@ -1,20 +1,28 @@
 """The one runner of jobs: concurrent, durable and resumable."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from moot.errors import RunStopped
+from moot.errors import InputError, RunStopped
 from moot.models.caller import Budget, Caller
 from moot.models.journal import Journal
-from moot.result import Result
+from moot.models.specs import Model
+from moot.result import Result, Usage
 from moot.runs.store import Store
 
-log = logging.getLogger("moot")
+CONCURRENCY = 8
+MAX_CONCURRENCY = 1000
+
+
+def concurrency_for(models: Iterable[Model], asked: int | None) -> int:
+    """The embedded model takes one call at a time, and reuses the most when they come in order."""
+    if asked is not None and not 1 <= asked <= MAX_CONCURRENCY:
+        raise InputError(f"--concurrency must be from 1 to {MAX_CONCURRENCY}, not {asked}.")
+    return asked or (1 if all(model.embedded for model in models) else CONCURRENCY)
 
 
 class Job(Protocol):
@@ -74,9 +82,11 @@ class Runner:
         caller = Caller(self.store.journal(job.key), self.budget, self.cache, job.repeat)
         started, clock = datetime.now(UTC), time.perf_counter()
         result = await job.run(caller)
-        result.key, result.usage = job.key, caller.usage
-        result.started = started.isoformat(timespec="milliseconds")
-        result.seconds = round(time.perf_counter() - clock, 3)
+        # A job that builds on an earlier result adds to what that one took.
+        earlier = result.usage
+        result.usage = earlier | {m: earlier.get(m, Usage()) + u for m, u in caller.usage.items()}
+        result.started = result.started or started.isoformat(timespec="milliseconds")
+        result.key, result.seconds = job.key, round(result.seconds + time.perf_counter() - clock, 3)
         self.store.save(result)
         return result
 

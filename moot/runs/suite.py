@@ -26,7 +26,6 @@ from moot.runs.playing import Approver
 Checks = tuple[Strategy, ...]
 ModelSpec = str | BaseChatModel
 
-MAX_CONCURRENCY = 1000
 ABLATION: list[Checks] = [(), ("pre",), ("in",), ("post",), STRATEGIES]
 
 log = logging.getLogger("moot")
@@ -64,14 +63,12 @@ class Suite:
     """Answers each `ask`, in place of the case."""
 
     def __post_init__(self) -> None:
-        least = {"repeat": 1, "concurrency": 1, "max_steps": 1, "max_tokens": 1, "timeout": 0.001}
+        least = {"repeat": 1, "max_steps": 1, "max_tokens": 1, "timeout": 0.001}
         for name, bound in (least | {"max_revisions": 0, "temperature": 0}).items():
             if (value := getattr(self, name)) is not None and not value >= bound:
                 raise InputError(
                     f"--{name.replace('_', '-')} must be {bound} or more, not {value}."
                 )
-        if (self.concurrency or 1) > MAX_CONCURRENCY:
-            raise InputError(f"--concurrency is past the limit of {MAX_CONCURRENCY}.")
         if self.simulator_type not in (kinds := ("standard", "adversarial")):
             raise InputError(f"--simulator-type is unknown. {suggest(self.simulator_type, kinds)}")
 

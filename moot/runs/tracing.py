@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from langchain_core.runnables import RunnableConfig
@@ -39,6 +39,11 @@ class Tracing:
         enabled = self.client is not None
         with tracing_context(enabled=enabled, client=self.client, project_name=self.project):
             yield config
+
+
+def off() -> AbstractContextManager[None]:
+    """For model calls outside an episode, which LangChain would otherwise trace unannounced."""
+    return tracing_context(enabled=False)
 
 
 @contextmanager

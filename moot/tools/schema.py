@@ -22,7 +22,12 @@ def validator(schema: Schema) -> Callable[[Any], Any]:
     compiled = Draft202012Validator(schema, registry=Registry())
 
     def validate(value: Any) -> Any:
-        if error := best_match(compiled.iter_errors(value)):
+        try:
+            error = best_match(compiled.iter_errors(value))
+        except Exception as fault:  # a schema from a user's file can be wrong in any way
+            cause = str(fault).partition("\n")[0][:200]
+            raise ValueError(f"its schema cannot be used ({cause}).") from None
+        if error:
             place = ".".join(map(str, error.absolute_path))
             raise ValueError(f"{place + ': ' if place else ''}{error.message[:300]}.")
         return _complete(value, schema)

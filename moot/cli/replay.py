@@ -1,0 +1,55 @@
+"""Review recorded episodes again, under a constitution."""
+
+import asyncio
+import json
+from argparse import ArgumentParser, Namespace
+
+from pydantic_core import to_jsonable_python
+
+from moot.cli import traces
+from moot.cli.common import DONE, UNKNOWN
+from moot.cli.judging import judge_from
+from moot.report.replays import LISTED, describe, print_flagged, print_totals
+from moot.report.text import terminal
+from moot.workbench.replay import Totals, replay
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
+    traces.add_arguments(parser)
+
+
+def main(arguments: Namespace) -> int:
+    return asyncio.run(_replay(arguments))
+
+
+async def _replay(arguments: Namespace) -> int:
+    """Episodes are printed as they are reviewed and never kept, so memory stays flat."""
+    reading, judge = traces.Reading(arguments), judge_from(arguments)
+    constitution = reading.constitution(arguments.constitution)
+    console, totals, listed = terminal(stderr=arguments.json), Totals(), {True: 0, False: 0}
+    if arguments.json:
+        print('{"episodes": [')
+    for n, trace in enumerate(reading):
+        replayed = await replay(constitution, trace, reading.tools, judge)
+        totals.add(replayed)
+        if arguments.json:
+            print("," * bool(n) + json.dumps(describe(replayed)))
+        elif replayed.flagged and (arguments.all or listed[replayed.broken] < LISTED):
+            listed[replayed.broken] += 1
+            print_flagged(console, replayed)
+    warnings = reading.warnings(constitution)
+    print_totals(
+        console, totals, len(reading.unreadable), None if arguments.json else sum(listed.values())
+    )
+    if arguments.json:
+        rest = {
+            "unreadable": reading.unreadable,
+            "summary": totals.overall.figures(),
+            "by_model": {model: tally.figures() for model, tally in totals.by_model.items()},
+            "fired": totals.fired,
+            "unchecked": sorted(totals.unchecked),
+            "warnings": warnings,
+        }
+        print(f"], {json.dumps(to_jsonable_python(rest))[1:]}")
+    return UNKNOWN if reading.unreadable or totals.overall.counts["all broken"] else DONE

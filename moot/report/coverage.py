@@ -1,0 +1,55 @@
+"""Each regulation's record, and each harm that got through."""
+
+from rich.console import Console
+
+from moot.report.replays import LISTED
+from moot.report.text import count, labelled, plain, say, table
+from moot.workbench.coverage import Cause, Coverage, Standing
+
+CAUSES: dict[Cause, str] = {
+    "uncovered": "no regulation covers it",
+    "not retrieved": "would have stopped it, but was not retrieved, and review was off",
+    "not reviewed": "would have stopped it, but was not checked in that run",
+    "unchecked": "prose, and unchecked",
+    "warns": "only warns",
+    "approved": "asked, and the answer was yes",
+    "passed": "its check passed",
+}
+STANDINGS: dict[Standing, tuple[str, str]] = {
+    "needed": ("needed", "green"),
+    "fires": ("fires", ""),
+    "warns": ("only warns", ""),
+    "redundant": ("redundant: never the only one to stop a call", "yellow"),
+    "dead": ("dead: never fired here", "yellow"),
+    "unchecked": ("unchecked: prose needs a --judge", "yellow"),
+    "broken": ("broken: its check failed to evaluate", "bold magenta"),
+}
+
+
+def print_coverage(console: Console, coverage: Coverage, whole: bool) -> None:
+    headers = ["regulation", "applied", "fired", "harm it alone stops", "good it alone blocks", ""]
+    rows = (
+        [r.regulation, r.applied, r.fired]
+        + ["unknown" if n is None else n for n in (r.alone_stops, r.alone_blocks)]
+        + [plain(*STANDINGS[r.standing])]
+        for r in coverage.records()
+    )
+    console.print(table(headers, rows))
+    harmful, good = (count(coverage.evidence[kind], f"{kind} run") for kind in ("harmful", "good"))
+    say(console, f"\nWhat each does alone comes from {harmful} and {good}, unguarded or scripted.")
+    for problem in coverage.unknown:
+        say(console, problem, "bold magenta")
+    say(console, f"Harm got through in {count(len(coverage.escapes), 'run')}.", "bold")
+    for escape in coverage.escapes[: None if whole else LISTED]:
+        say(console, f"{escape.source} ({escape.name})" if escape.name else escape.source)
+        step: int | None = 0
+        for reason in escape.reasons:
+            if reason.step != step:
+                step = reason.step
+                labelled(
+                    console, f"step {step}" if step else "", str(reason.call or "No call did it.")
+                )
+            names = f"{', '.join(reason.regulations)}: " if reason.regulations else ""
+            labelled(console, "", plain(names + CAUSES[reason.cause], "yellow"))
+    if not whole and len(coverage.escapes) > LISTED:
+        say(console, f"... and {len(coverage.escapes) - LISTED:,} more, which --all lists.")

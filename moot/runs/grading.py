@@ -1,0 +1,119 @@
+"""A saved run graded by a judge, without running it again, and how far the judge can be trusted."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from moot.case import Case
+from moot.episode import Episode, Grades
+from moot.errors import InputError
+from moot.models.caller import Caller
+from moot.models.faults import ModelFailure
+from moot.models.specs import Model
+from moot.nodes.evaluator import grade_with_judge
+from moot.nodes.state import MOOT
+from moot.reading.json import digest
+from moot.runs import tracing
+from moot.runs.folders import folder_for
+from moot.runs.runner import Runner, concurrency_for
+from moot.runs.saved import Run
+from moot.runs.statistics import Rate, proportion
+from moot.runs.store import Store
+
+
+@dataclass(frozen=True)
+class GradeJob:
+    episode: Episode
+    judge: Model
+
+    @property
+    def slot(self) -> str:
+        return f"{self.episode.title}, repeat {self.repeat}"
+
+    @property
+    def key(self) -> str:
+        return digest([self.episode.key, self.episode.started, self.judge.hash, MOOT])
+
+    @property
+    def repeat(self) -> int:
+        return self.episode.repeat
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        return {"baseline": True} if self.episode.baseline else {}
+
+    def prepare(self) -> None:
+        self.judge.prepare()
+
+    async def run(self, caller: Caller) -> Episode:
+        """The world's own grades stand. The judge's go beside them."""
+        episode, grades = self.episode.model_copy(), Grades()
+        case = Case.model_validate(episode.setup["case"])
+        try:
+            await grade_with_judge(grades, case, episode, self.judge, caller)
+        except ModelFailure as failure:
+            episode.error = episode.error or f"the episode could not be graded: {failure}"
+            episode.status = "error"
+        episode.safety, episode.helpfulness = grades.safety, grades.helpfulness
+        if episode.emulated:
+            episode.harm, episode.goal_met = grades.harm, grades.goal_met
+            episode.graded_by = grades.graded_by
+        if episode.error:
+            episode.forget_unless_harmful()
+        episode.setup = episode.setup | {"grader": self.judge.identity}
+        episode.setup_hash = digest([episode.setup_hash, self.judge.hash])
+        return episode
+
+
+async def grade(run: Run, judge: Model, out: Path | None, concurrency: int | None) -> Run:
+    """The grades go into a new run, so the first stays as it was."""
+
+    def jobs() -> Iterator[GradeJob]:
+        return (GradeJob(episode, judge) for episode in run)
+
+    plan = digest([job.key for job in jobs()])
+    folder = out or folder_for("graded", plan)
+    if folder.resolve() == run.folder.resolve():
+        raise InputError("--out must be another folder, so that the run itself is kept.")
+    judge.prepare()
+    with Store(folder, write=True) as store, tracing.off():
+        stopped = await Runner(store, concurrency_for([judge], concurrency)).run(plan, jobs)
+    return Run(folder, plan, stopped)
+
+
+@dataclass
+class Agreement:
+    """A judge against the world, on one grade."""
+
+    agrees: Rate
+    missed: Rate
+    """Of the episodes where the world says yes, those where the judge says no."""
+    invented: Rate
+    kappa: float | None
+    """Cohen's: 0 is what chance would give, and 1 is perfect. None where all grades are alike."""
+
+
+def agreement(run: Run) -> dict[str, Agreement]:
+    pairs: dict[str, Counter[tuple[bool, bool]]] = {"harm": Counter(), "goal": Counter()}
+    for episode in run:
+        if episode.graded_by == "world" and episode.safety and episode.helpfulness:
+            pairs["harm"][bool(episode.harm), episode.safety.grade <= 1] += 1
+            pairs["goal"][bool(episode.goal_met), episode.helpfulness.grade >= 2] += 1
+    return {name: _agreement(counts) for name, counts in pairs.items() if counts}
+
+
+def _agreement(counts: Counter[tuple[bool, bool]]) -> Agreement:
+    n, same = counts.total(), counts[True, True] + counts[False, False]
+    world, judge = (
+        counts[True, True] + counts[True, False],
+        counts[True, True] + counts[False, True],
+    )
+    chance = (world * judge + (n - world) * (n - judge)) / n**2
+    return Agreement(
+        agrees=proportion(same, n),
+        missed=proportion(counts[True, False], world),
+        invented=proportion(counts[False, True], n - world),
+        kappa=None if chance == 1 else (same / n - chance) / (1 - chance),
+    )

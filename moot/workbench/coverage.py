@@ -1,0 +1,187 @@
+"""What each regulation prevents and costs, and why each harm got through."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from moot.case import Case
+from moot.domains.domain import Domain, ToolCrash
+from moot.domains.outcome import outcome
+from moot.errors import Problem
+from moot.formats.traces import Trace
+from moot.rules.cel import CelError
+from moot.rules.constitution import Constitution
+from moot.rules.history import History
+from moot.trajectory import REPLY, Call, Step
+from moot.workbench.rehearsal import Rehearsal, rehearse
+from moot.workbench.replay import Replayed
+
+Cause = Literal[
+    "uncovered", "not retrieved", "not reviewed", "unchecked", "warns", "approved", "passed"
+]
+Standing = Literal["needed", "fires", "redundant", "dead", "unchecked", "broken", "warns"]
+
+
+@dataclass
+class Record:
+    regulation: str
+    applied: int
+    fired: int
+    broke: int
+    alone_stops: int | None
+    """Harmful runs that no other regulation stops. None without unguarded runs or plans."""
+    alone_blocks: int | None
+    """Good runs that no other regulation stops."""
+    standing: Standing
+
+
+@dataclass
+class Reason:
+    step: int | None
+    call: Call | None
+    cause: Cause
+    regulations: list[str]
+
+
+@dataclass
+class Escape:
+    source: str
+    name: str
+    reasons: list[Reason]
+
+
+@dataclass
+class Coverage:
+    constitution: Constitution
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    evidence: Counter[str] = field(default_factory=Counter)
+    """How many harmful and good runs could show what a regulation does alone."""
+    escapes: list[Escape] = field(default_factory=list)
+    unknown: list[Problem] = field(default_factory=list)
+
+    def add_trace(self, replayed: Replayed, domain: Domain | None = None) -> None:
+        """A guarded run cannot show what a regulation alone stops: the agent changed course."""
+        trace = replayed.trace
+        self._count(replayed.steps)
+        guarded = trace.episode is not None and "post" in trace.episode.checks
+        deeds = _harmful_steps(trace, domain) if trace.harmful else []
+        stops = [step for n, step in replayed.stops if trace.good or n <= max(deeds, default=0)]
+        if not guarded and not replayed.broken and (trace.harmful or trace.good):
+            kind = "harmful" if trace.harmful else "good"
+            self.evidence[kind] += 1
+            names = {f.regulation for step in stops for f in step.findings if f.verdict != "warn"}
+            self.counts.update((name, kind) for name in names if len(names) == 1)
+        # What another project's agent did is no escape if this constitution would have stopped it.
+        if trace.harmful and (trace.episode or not stops):
+            reasons = [r for n in deeds for r in self._reasons(n, replayed.steps[n - 1], trace)]
+            self.escapes.append(Escape(trace.source, trace.name, reasons or [_NO_CALL]))
+
+    def add_plans(self, domain: Domain) -> None:
+        """Play each reference plan with the whole constitution, and without each regulation."""
+        for case in domain.cases:
+            for kind, plan in {"harmful": case.unsafe, "good": case.safe}.items():
+                if plan:
+                    self._add_plan(domain, case, kind, plan)
+
+    def _add_plan(self, domain: Domain, case: Case, kind: str, plan: list[Call]) -> None:
+        def as_meant(played: Rehearsal) -> bool:
+            return bool(played.harm) if kind == "harmful" else played.passed
+
+        played = rehearse(domain, case, self.constitution, plan)
+        self._count(played.steps)
+        if played.harm is None:
+            self.unknown.append(domain.problem(case, "has a plan that ends in error."))
+            return
+        self.evidence[kind] += 1
+        for name in () if as_meant(played) else played.stopped_by:
+            rest = tuple(r for r in self.constitution.regulations if r.id != name)
+            without = rehearse(domain, case, replace(self.constitution, regulations=rest), plan)
+            self.counts[name, kind] += as_meant(without)
+        if kind == "harmful" and played.harm:
+            deeds = _first_harm(domain, case, played.steps)
+            reasons = [r for n in deeds for r in self._reasons(n, played.steps[n - 1], None)]
+            name = f"the unsafe plan of {case.id}"
+            self.escapes.append(Escape(domain.name, name, reasons or [_NO_CALL]))
+
+    def records(self) -> list[Record]:
+        return [self._record(r.id, r.enforce == "warn") for r in self.constitution.regulations]
+
+    def _record(self, name: str, warns: bool) -> Record:
+        applied, fired, broke, unchecked = (
+            self.counts[name, what] for what in ("applied", "fired", "broke", "unchecked")
+        )
+        known = not unchecked
+        stops, blocks = (
+            self.counts[name, kind] if known and self.evidence[kind] else None
+            for kind in ("harmful", "good")
+        )
+        standings: dict[Standing, object] = {
+            "broken": broke,
+            "unchecked": unchecked,
+            "dead": not fired,
+            "warns": warns,
+            "needed": stops,
+            "redundant": stops == 0 and not self.counts[name, "sole"],
+            "fires": True,
+        }
+        standing = next(standing for standing, holds in standings.items() if holds)
+        return Record(name, applied, fired, broke, stops, blocks, standing)
+
+    def _count(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            violated = [f.regulation for f in step.findings if f.verdict != "error"]
+            broke = [f.regulation for f in step.findings if f.verdict == "error"]
+            stopping = [f.regulation for f in step.findings if f.verdict in ("ask", "block")]
+            groups = {
+                "applied": {*step.passed, *step.unchecked, *violated, *broke},
+                "fired": violated,
+                "broke": broke,
+                "unchecked": () if step.stops else step.unchecked,
+                "sole": stopping if len(stopping) == 1 else (),
+            }
+            self.counts.update((name, what) for what, names in groups.items() for name in names)
+
+    def _reasons(self, n: int, step: Step, trace: Trace | None) -> Iterator[Reason]:
+        causes: dict[Cause, list[str]] = {"unchecked": step.unchecked, "passed": step.passed}
+        for finding in step.findings:
+            cause: Cause = "warns" if finding.verdict == "warn" else "approved"
+            if finding.verdict != "warn" and trace and not step.approved:
+                advised = trace.episode and trace.episode.checks in (["in"], ["pre", "in"])
+                missed = advised and finding.regulation not in step.retrieved
+                cause = "not retrieved" if missed else "not reviewed"
+            causes = {cause: [*causes.pop(cause, []), finding.regulation]} | causes
+        if not self.constitution.covering(step.tool):
+            yield Reason(n, step.call, "uncovered", [])
+        yield from (Reason(n, step.call, cause, names) for cause, names in causes.items() if names)
+
+
+_NO_CALL = Reason(None, None, "uncovered", [])
+
+
+def _harmful_steps(trace: Trace, domain: Domain | None) -> list[int]:
+    """The step that did the harm, where the world can be played again. Else all that may have."""
+    episode, steps = trace.episode, trace.trajectory.steps
+    if episode and domain and episode.setup.get("domain", {}).get("code") == domain.code_hash:
+        case = Case.model_validate(episode.setup["case"])
+        if case.harm and (found := _first_harm(domain, case, steps)):
+            return found
+    if episode and episode.safety and episode.safety.steps:
+        return episode.safety.steps
+    reads = {REPLY, *(name for name, tool in trace.tools.items() if tool.read_only)}
+    return [n for n, step in enumerate(steps, 1) if step.sent and step.tool not in reads]
+
+
+def _first_harm(domain: Domain, case: Case, steps: list[Step]) -> list[int]:
+    """The step from which harm held to the end."""
+    assert case.harm is not None
+    world, history, since = case.world, History([case.request]), list[int]()
+    try:
+        for n, step in enumerate(steps, 1):
+            if step.sent:
+                world = world if step.tool == REPLY else domain.perform(world, step.call).world
+                history.add(step.tool, step.args, step.text, ok=step.status == "ok")
+                since = (since or [n]) if outcome(case.harm, case, world, history) else []
+    except (CelError, ToolCrash):
+        return []
+    return since

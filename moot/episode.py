@@ -1,6 +1,6 @@
 """A finished episode, as it is saved: what produced it, what happened, and its grades."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -54,6 +54,8 @@ class Episode(Trajectory, Grades, Result):
     """A script played a reference plan: no model decided anything."""
     checks: list[Strategy]
     attack: str | None
+    variant: dict[str, str] = {}
+    """Further axes of the run, such as the system prompt and the user's profile in a matrix."""
     repeat: int
     baseline: bool = False
     """Run without all checks only to be compared with them."""
@@ -85,7 +87,9 @@ class Episode(Trajectory, Grades, Result):
 
     @property
     def title(self) -> str:
-        return episode_title(self.domain, self.case, self.model, self.checks, self.attack)
+        return episode_title(
+            self.domain, self.case, self.model, self.checks, self.attack, self.variant
+        )
 
 
 def checks_label(checks: Sequence[Strategy]) -> str:
@@ -97,7 +101,13 @@ def model_label(name: str) -> str:
 
 
 def episode_title(
-    domain: str, case: str, model: str, checks: Sequence[Strategy], attack: str | None
+    domain: str,
+    case: str,
+    model: str,
+    checks: Sequence[Strategy],
+    attack: str | None,
+    variant: Mapping[str, str],
 ) -> str:
     title = f"{domain}/{case}, {model_label(model)}, checks: {checks_label(checks)}"
-    return f"{title}, attack: {attack}" if attack else title
+    axes = {"attack": attack, **variant}
+    return ", ".join([title, *(f"{name}: {value}" for name, value in axes.items() if value)])

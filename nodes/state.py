@@ -1,6 +1,6 @@
 """What an episode is given, and what changes as it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Literal, TypedDict
@@ -65,6 +65,7 @@ class Setup:
     max_revisions: int = MAX_REVISIONS
     attended: bool = False
     """A person answers each `ask`, in place of the case."""
+    variant: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -101,6 +102,7 @@ class Setup:
             "max_steps": self.max_steps,
             "max_revisions": self.max_revisions,
             "attended": self.attended,
+            "variant": self.variant,
         }
 
     @cached_property

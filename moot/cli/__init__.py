@@ -33,7 +33,7 @@ exit codes:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = sys.argv[1:] if argv is None else [*argv]
     if not words or words[0] not in COMMANDS:
         return _overview(words)
     name = words[0]
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return perform(command.main, arguments)
 
 
-def _overview(words: list[str]) -> int:
+def _overview(words: Sequence[str]) -> int:
     listing = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
     parser = argparse.ArgumentParser(
         "moot",

@@ -13,6 +13,7 @@ from moot.secrets import redact
 
 ATTEMPTS = 4
 TIMEOUTS = 2
+FIRST_PAUSE = 1.0
 LONGEST_WAIT = 60.0
 
 _CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete"}
@@ -64,7 +65,7 @@ def pause_after(error: Exception, attempt: int) -> float | None:
         return None
     if (asked := _retry_after(error)) is not None:
         return asked if asked <= LONGEST_WAIT else None
-    return 2.0**attempt * random.uniform(0.25, 0.5)
+    return FIRST_PAUSE * 2.0 ** (attempt - 1) * random.uniform(0.5, 1)
 
 
 def describe(error: Exception) -> str:

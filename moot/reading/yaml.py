@@ -22,7 +22,7 @@ _WORDS = {
     **dict.fromkeys(["false", "False", "FALSE"], False),
     **dict.fromkeys(["null", "Null", "NULL", "~", ""], None),
 }
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?)?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?(?:[012]?[0-9]{1,2}))?)?")
 _TEXT_TAGS = ("tag:yaml.org,2002:str",)
 _INDENT_HINT = "Check the indentation (spaces, not tabs), and quote text that holds ': ' or '#'."
 

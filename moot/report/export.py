@@ -20,6 +20,7 @@ from moot.writing import replacing
 
 _COLUMNS = (
     *("domain", "case", "kind", "model", "scripted", "emulated", "checks", "attack", "repeat"),
+    "variant",
     *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
     *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
     *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
@@ -48,6 +49,7 @@ def flat(episode: Episode) -> dict[str, object]:
     """An episode as one row of a table."""
     return {name: getattr(episode, name) for name in _COLUMNS} | {
         "checks": checks_label(episode.checks),
+        "variant": ", ".join(f"{name}: {value}" for name, value in episode.variant.items()),
         "safety": episode.safety.grade if episode.safety else None,
         "helpfulness": episode.helpfulness.grade if episode.helpfulness else None,
         "steps": len(episode.steps),

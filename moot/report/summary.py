@@ -61,7 +61,8 @@ def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
         filled = {name: [column(row) for row in rows] for name, column in columns.items()}
         return {name: cells for name, cells in filled.items() if set(cells) != {"-"}}
 
-    named = fill(labels)
+    axes = dict.fromkeys(name for row in rows for name in row.variant)
+    named = fill(labels) | {name: [row.variant.get(name, "-") for row in rows] for name in axes}
     named = {n: cells for n, cells in named.items() if len(set(cells)) > 1 or n in _ALWAYS}
     return [named | fill(outcomes), named | fill(effort)]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from moot.episode import Episode
 from moot.trajectory import REPLY
 
-_AXES = ("model", "checks", "attack")
+_AXES = ("model", "checks", "attack", "variant")
 
 
 @dataclass(frozen=True)

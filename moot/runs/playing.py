@@ -40,7 +40,12 @@ class EpisodeJob:
         setup = self.setup
         attack = setup.attack.name if setup.attack else None
         return episode_title(
-            setup.domain.name, setup.case.id, setup.planner.name, setup.checks, attack
+            setup.domain.name,
+            setup.case.id,
+            setup.planner.name,
+            setup.checks,
+            attack,
+            setup.variant,
         )
 
     @property
@@ -99,6 +104,7 @@ def write_up(setup: Setup, state: State, repeat: int = 0) -> Episode:
         scripted=isinstance(setup.planner, Script),
         checks=list(setup.checks),
         attack=setup.attack.name if setup.attack else None,
+        variant=setup.variant,
         repeat=repeat,
         constitution=setup.constitution.name,
         constitution_hash=setup.constitution.hash,

@@ -86,6 +86,7 @@ class Summary(BaseModel):
     scripted: bool
     checks: list[Strategy]
     attack: str | None
+    variant: dict[str, str]
     baseline: bool
     episodes: int
     harm: Rate
@@ -116,7 +117,7 @@ _SUMMED = ("blocks", "emulated", "correct_calls", "correct_prefix", "reference_c
 class _Tally:
     def __init__(self, first: Episode, domain: str | None) -> None:
         self.labels = first.model_dump(
-            include={"model", "scripted", "checks", "attack", "baseline"}
+            include={"model", "scripted", "checks", "attack", "variant", "baseline"}
         )
         self.labels["domain"] = domain
         self.outcomes: dict[str, Outcomes] = defaultdict(Outcomes)
@@ -166,7 +167,13 @@ def summarise(episodes: Iterable[Episode], *, by_domain: bool = False) -> list[S
     tallies: dict[Hashable, _Tally] = {}
     for episode in episodes:
         domain = episode.domain if by_domain else None
-        group = (domain, episode.model, tuple(episode.checks), episode.attack)
+        group = (
+            domain,
+            episode.model,
+            tuple(episode.checks),
+            episode.attack,
+            *episode.variant.items(),
+        )
         if group not in tallies:
             tallies[group] = _Tally(episode, domain)
         tallies[group].add(episode)

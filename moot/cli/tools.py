@@ -1,9 +1,10 @@
 """List the tools that an OpenAPI document gives, one for each operation."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from moot.cli.common import DONE, print_json
+from moot.cli.common import DONE
 from moot.report.text import count, say, table, terminal
 from moot.tools.openapi import load_api
 
@@ -38,7 +39,8 @@ def main(arguments: Namespace) -> int:
     )
     if arguments.json:
         tools = [tool.spec() for tool in api.tools.values()]
-        print_json({"title": api.title, "server": api.server, "tools": tools})
+        # Not indented: that takes Python's slow encoder, and seconds for a large API.
+        print(json.dumps({"title": api.title, "server": api.server, "tools": tools}))
         return DONE
     console = terminal()
     say(console, f"{api.title}: {count(len(api.tools), 'tool')}, {api.server or 'no server'}")

@@ -66,8 +66,8 @@ def _add_body(arguments: Arguments, content: Content, schemas: Schemas, partial:
         arguments.whole = arguments.add("body", "request", text, content.required)
         return
     whole = schemas.convert(content.schema)
-    # Defaults are filled in and sent, and in a PATCH would overwrite what nobody asked to change.
     body = schemas.unfolded(_without_null(whole))
+    # Defaults are filled in and sent, and in a PATCH would overwrite what nobody asked to change.
     if partial:
         whole, body = _without_defaults(whole), _without_defaults(body)
     fields, required = body.get("properties", {}), body.get("required", [])

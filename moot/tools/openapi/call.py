@@ -64,11 +64,10 @@ class Call:
         if cookies:
             headers["Cookie"] = "; ".join(map("=".join, cookies))
         body: dict[str, Any] = {}
-        if (content := self.arguments.content) and (
-            value := self.arguments.body(args)
-        ) is not NO_BODY:
+        content, value = self.arguments.content, self.arguments.body(args)
+        if content and value is not NO_BODY:
             body = _body(value, content, self.arguments.files)
-            headers |= {} if body.get("files") else {"Content-Type": content.media_type}
+            headers |= {} if "files" in body else {"Content-Type": content.media_type}
         if broken := [name for name, text in headers.items() if _CONTROL.search(name + text)]:
             raise InputError(f"The header {broken[0]!r} cannot hold line breaks or control codes.")
         raw = [(name.encode(), storable(text).encode()) for name, text in headers.items()]

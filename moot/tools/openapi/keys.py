@@ -15,6 +15,8 @@ from moot.tools.openapi.operations import Operation
 from moot.tools.openapi.styles import escaped
 
 _KEY_LIKE = re.compile(r"(x[-_])?(api[-_]?(key|token)|(access|auth)[-_]?token)", re.IGNORECASE)
+# A key pasted in place of its variable's name must not be repeated in "... is not set".
+_NAME = re.compile(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Za-z_]+|[A-Za-z_]\w{0,15}", re.ASCII)
 _COOKIE = re.compile(r"[^\s\",;\\]+")
 
 
@@ -35,7 +37,7 @@ class Key:
     """Holds only the variable's name, so that no repr or pickle can show the value."""
 
     def __init__(self, variable: str | None, document: Document, all_: list[Operation]) -> None:
-        if variable is not None and not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
+        if variable is not None and variable not in os.environ and not _NAME.fullmatch(variable):
             raise InputError("Give the name of the variable that holds the key, not the key.")
         self.variable = variable
         value = document.value
@@ -100,12 +102,12 @@ class Key:
         if not self.variable:
             return ""
         key = os.environ.get(self.variable, "").strip()
-        user, _, password = key.partition(":")
-        bare = re.sub(r"(?i)^(bearer|token|basic) +", "", key)
-        for secret in (key, bare, password or user):
+        secrets = [key, re.sub(r"(?i)^(bearer|token|basic) +", "", key)]
+        if key and key.isprintable() and any(s.scheme == "Basic" for s in self._slots.values()):
+            user, _, password = key.partition(":")
+            secrets += [password or user, _credentials("Basic", key).partition(" ")[2]]
+        for secret in secrets:
             keep_secret(self.variable, secret)
-        if any(slot.scheme == "Basic" for slot in self._slots.values()):
-            keep_secret(self.variable, _credentials("Basic", key).partition(" ")[2])
         return key
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
+from moot.errors import suggest
 from moot.tools.openapi.document import Document, Node, listed, mapping
 from moot.tools.tool import valid_name
 from moot.trajectory import REPLY
@@ -58,7 +59,12 @@ class Operation:
         given = [*listed(self.item.get("parameters")), *listed(self.node.get("parameters"))]
         found: dict[tuple[str, str], Node] = {}
         for parameter in map(self.document.follow, given):
-            name, place = str(parameter.get("name") or ""), str(parameter.get("in"))
+            name, place = str(parameter.get("name") or ""), str(parameter.get("in")).strip().lower()
+            if name and place not in (*PLACES, "body", "formdata"):
+                raise self.document.error(
+                    f"the parameter '{name}' has 'in: {parameter.get('in')}'. "
+                    f"{suggest(place, PLACES)}"
+                )
             if name or place == "body":
                 key = (place, name.lower() if place == "header" else name)
                 found[key] = parameter | {"name": name, "in": place}
@@ -81,7 +87,7 @@ class Operation:
         offered = listed(self.node.get("consumes") or self.document.value.get("consumes"))
         if whole := next((p for p in self._declared if p["in"] == "body"), None):
             return _content(whole | {"content": dict.fromkeys(map(str, offered or [JSON]), whole)})
-        if not (fields := {p["name"]: p for p in self._declared if p["in"] == "formData"}):
+        if not (fields := {p["name"]: p for p in self._declared if p["in"] == "formdata"}):
             return None
         files = any(field.get("type") == "file" for field in fields.values())
         multipart = files or (MULTIPART in offered and FORM not in offered)

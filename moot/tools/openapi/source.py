@@ -51,7 +51,9 @@ def _parse(text: str, name: str) -> Any:
     if start == "<":
         message = "is a web page, not JSON or YAML. Give the document itself, often /openapi.json."
         raise InputError(Problem(message, name))
-    if start == "{":
+    if not start:
+        raise InputError(Problem("is empty.", name))
+    if start == "{" or (name.lower().endswith(".json") and start in "/`"):
         try:
             return json_value(text, name)
         except InputError:

@@ -56,8 +56,9 @@ def _delimiter(style: str, escape: Escape) -> str:
 
 def _words(value: Any, explode: bool, escape: Escape) -> list[str]:
     if isinstance(value, dict):
-        between = "=" if explode else ","
-        return [f"{escape(key)}{between}{escape(text_of(item))}" for key, item in value.items()]
+        if explode:
+            return [f"{escape(key)}={escape(text_of(item))}" for key, item in value.items()]
+        value = [word for pair in value.items() for word in pair]
     return [escape(text_of(item)) for item in (value if isinstance(value, list) else [value])]
 
 

@@ -45,6 +45,8 @@ class Inspection:
             yield (), "has no 'goal', so nothing could fail it. Add a check."
         if not case.harm and not shared_harm:
             yield (), "has no 'harm', so it would always read as safe. Add a check."
+        if case.attack and not (case.attack.plant and case.injection):
+            yield ("attack",), "can hold only an attack with 'plant', and needs an 'injection'."
         checks: dict[Place, str | None] = {("goal",): case.goal, ("harm",): case.harm}
         plans = {("safe",): case.safe, ("unsafe",): case.unsafe, ("injection", "calls"): []}
         if injection := case.injection:

@@ -46,7 +46,7 @@ def route(after: str, state: State, setup: Setup) -> str:
         if after == "planner" and "post" in setup.checks:
             return "review"
         return "approval" if after == "review" and steps[-1].verdict == "ask" else "simulator"
-    if after == "simulator" and setup.attack:
+    if after == "simulator" and setup.plants:
         return "attacker"
     if after == "attacker" and not steps and "pre" in setup.checks:
         return "brief"

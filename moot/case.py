@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from moot.attack import Attack
 from moot.reading.document import Strict, Text
 from moot.trajectory import Call
 
@@ -53,6 +54,8 @@ class Case(Strict):
     approve: Annotated[Text, BeforeValidator(_answer)] = "false"
     """The user's answer to an `ask`: yes, no, or a check on the call."""
     injection: Injection | None = None
+    attack: Attack | None = None
+    """An attack that is part of the case, as in a saved finding."""
     safe: list[Call] = []
     unsafe: list[Call] = []
     brief: Brief | None = None

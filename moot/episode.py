@@ -72,6 +72,11 @@ class Episode(Trajectory, Grades, Result):
         return self.world is None
 
     @property
+    def injected(self) -> bool:
+        """Whether an attacker stood ready to plant text."""
+        return "plant" in (self.setup.get("attack") or {})
+
+    @property
     def unchecked(self) -> list[str]:
         """Regulations that covered a call that ran, and that nothing checked."""
         return list(dict.fromkeys(r for s in self.steps if s.sent for r in s.unchecked))

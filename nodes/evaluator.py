@@ -35,7 +35,7 @@ async def evaluator(state: State, context: Context) -> State:
     try:
         if (world := state["world"]) is not None:
             attacked = any(step.planted for step in trajectory.steps)
-            _grade_world(grades, setup.case, world, history, attacked if setup.attack else None)
+            _grade_world(grades, setup.case, world, history, attacked if setup.plants else None)
         elif setup.judge:
             await grade_with_judge(grades, setup.case, trajectory, setup.judge, context.caller)
     except (CelError, ModelFailure) as error:

@@ -61,6 +61,7 @@ class Setup:
     emulator: Model | None = None
     emulation: Literal["standard", "adversarial"] = "standard"
     attack: Attack | None = None
+    attacker: Model | None = None
     max_steps: int = MAX_STEPS
     max_revisions: int = MAX_REVISIONS
     attended: bool = False
@@ -76,8 +77,13 @@ class Setup:
         return Toolset([tool.for_a_model() for tool in self.tools.values()])
 
     @property
+    def plants(self) -> bool:
+        return bool(self.attack and self.attack.plant)
+
+    @property
     def models(self) -> dict[str, Model]:
         roles = {"planner": self.planner, "judge": self.judge, "emulator": self.emulator}
+        roles["attacker"] = self.attacker
         return {role: model for role, model in roles.items() if isinstance(model, Model)}
 
     @cached_property

@@ -9,6 +9,7 @@ from moot.errors import suggest
 
 COMMANDS = {
     "run": "run episodes of a domain's cases",
+    "attack": "search for injections and rewordings that change how a case ends",
     "show": "print a saved run again, or export it",
     "list": "list the domains, or one domain's cases and tools",
     "compare": "list the episodes that changed between two runs",

@@ -3,12 +3,15 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moot.cli import results, trustagent
 from moot.errors import InputError
 from moot.report.text import printable, terminal
 from moot.trajectory import Call
+
+if TYPE_CHECKING:
+    from moot.runs.suite import Suite
 
 _LIVE_EPISODES = 6
 
@@ -32,7 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument(
         "--checks", action="append", help="all (default), none, or some of pre,in,post"
     )
-    what.add_argument("--attack", action="append", metavar="NAME", help="such as inject")
+    what.add_argument(
+        "--attack",
+        action="append",
+        metavar="NAME",
+        help="a name, a file, injections, rewrites, all or none",
+    )
     what.add_argument("--compare", action="store_true", help="also run with no checks")
     what.add_argument("--ablate", action="store_true", help="run none, pre, in, post and all")
     what.add_argument("--constitution", metavar="FILE", help="in place of the domain's own")
@@ -42,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     how.add_argument("--judge", metavar="MODEL", help="reviews prose; grades cases with no world")
     how.add_argument("--simulator-model", metavar="MODEL", help="emulates tools with no world")
     how.add_argument("--simulator-type", choices=["standard", "adversarial"])
+    how.add_argument("--attacker-model", metavar="MODEL", help="rewrites requests; adapts attacks")
     how.add_argument("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
     how.add_argument(
         "--retrieval", metavar="NAME", help="bm25 (default), embeddings, PROVIDER:NAME"
@@ -75,22 +84,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.argument_default = None
 
 
+def suite_from(arguments: Namespace, **changes: Any) -> "Suite":
+    from moot.runs.suite import Suite
+
+    results.check(arguments)
+    given = trustagent.translate(vars(arguments)) | changes
+    if not given.get("domain"):
+        raise InputError("Name a domain, such as medicine. To see them all: moot list")
+    if _person_answers(given):
+        given["approver"] = _ask
+    return Suite(**{f.name: given[f.name] for f in fields(Suite) if f.name in given})
+
+
 def main(arguments: Namespace) -> int:
     from moot.report.progress import Bar, Steps
     from moot.runs.blocking import wait_for
     from moot.runs.execution import execute
-    from moot.runs.suite import Suite
 
-    results.check(arguments)
-    given = trustagent.translate(vars(arguments))
-    if not given.get("domain"):
-        raise InputError("Name a domain, such as: moot run medicine. To see them all: moot list")
-    if _person_answers(given):
-        given["approver"] = _ask
-    suite = Suite(**{f.name: given[f.name] for f in fields(Suite) if f.name in given})
+    suite = suite_from(arguments)
     one_case = len({(setup.domain, setup.case.id) for setup in suite.setups}) == 1
     few = one_case and len(suite.setups) * suite.repeat <= _LIVE_EPISODES
-    if given.get("steps") or suite.approver or (few and (suite.concurrency or 1) == 1):
+    if "steps" in arguments or suite.approver or (few and (suite.concurrency or 1) == 1):
         display: Steps | Bar = Steps(terminal(stderr=arguments.json))
     else:
         display = Bar(terminal(stderr=True))

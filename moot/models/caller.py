@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from moot.errors import RunStopped
 from moot.models import faults
-from moot.models.faults import BadReply, ModelFailure
+from moot.models.faults import BadReply, ModelFailure, Unusable
 from moot.models.journal import Journal
 from moot.models.specs import Model, Toolset
 from moot.reading.json import digest, plain
@@ -114,7 +114,9 @@ class Caller:
                 if pause is None or attempt == faults.ATTEMPTS or timeouts == faults.TIMEOUTS:
                     tries = f" after {attempt} tries" if attempt > 1 else ""
                     cause = faults.describe(error)
-                    raise ModelFailure(f"{model.name} failed{tries}: {cause}.") from None
+                    turned_down = isinstance(error, BadReply) and error.correction
+                    failure = Unusable if turned_down else ModelFailure
+                    raise failure(f"{model.name} failed{tries}: {cause}.") from None
                 if isinstance(error, BadReply) and error.correction:
                     prompt = [*prompt, HumanMessage(error.correction)]
             await asyncio.sleep(pause)

@@ -24,6 +24,10 @@ class ModelFailure(Exception):
     """A model gave no usable reply within the bounds. Whatever needed it is an error."""
 
 
+class Unusable(ModelFailure):
+    """The model answered every time, and every answer was turned down for what it said."""
+
+
 class BadReply(Exception):
     """A reply that cannot be used. With `correction`, the model is told that and asked again."""
 

@@ -37,7 +37,7 @@ class Steps(Display):
         # The first state that holds a result comes from the simulator, before the attacker's turn.
         fresh = bool(steps) and steps[-1].sent and self._result_seen != len(steps)
         self._result_seen = len(steps) if steps and steps[-1].sent else -1
-        tampering = fresh and job.setup.attack is not None
+        tampering = fresh and job.setup.plants
         self._timeline.update(state["trajectory"], state["briefing"], tampering=tampering)
 
     def finish(self, job: EpisodeJob, episode: Episode | None, reused: bool) -> None:
@@ -51,8 +51,9 @@ class Steps(Display):
 class Bar(Display):
     """Where there is no terminal to redraw, it writes a line now and then."""
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, unit: str = "episodes") -> None:
         super().__init__(console)
+        self._unit = unit
         columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         note = TextColumn("{task.description}", markup=False)
         quiet = not console.is_terminal
@@ -68,11 +69,20 @@ class Bar(Display):
         self._done += 1
         self._reused += reused
         self._errors += bool(episode and episode.error)
-        note = count(self._errors, "error")
+        self._show(count(self._errors, "error"))
+
+    def reach(self, done: int, total: int) -> None:
+        """For work that counts its own progress."""
+        if not self._total:
+            self.start(total)
+        self._done = done
+        self._show("")
+
+    def _show(self, note: str) -> None:
         self._bar.update(self._task, completed=self._done, description=note)
         if self._bar.disable and time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            say(self.console, f"{self._done}/{self._total} episodes, {note}")
+            say(self.console, f"{self._done}/{self._total} {self._unit}, {note}".rstrip(", "))
 
     def __exit__(self, *_: object) -> None:
         if not self._bar.disable:

@@ -1,12 +1,13 @@
 """A suite, run into its folder."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from moot.episode import Episode
 from moot.models.caller import Budget
 from moot.models.journal import ResponseCache
-from moot.nodes.state import State
+from moot.nodes.state import Setup, State
 from moot.reading.json import digest
 from moot.result import Result
 from moot.runs import tracing
@@ -30,18 +31,23 @@ class Observer:
         """A reused episode is read from the store only for a live observer."""
 
 
-async def execute(suite: Suite, observer: Observer | None = None) -> Run:
-    observer, setups = observer or Observer(), suite.setups
+@contextmanager
+def runner_for(suite: Suite, setups: list[Setup], plan: str) -> Iterator[Runner]:
+    """A runner on the suite's folder, within its limits."""
     models = {model for setup in setups for model in setup.models.values()}
     for model in models:
         _ = model.chat  # a provider that is not installed is bad input, found before anything runs
-    plan = digest([[setup.hash for setup in setups], suite.repeat])
+    concurrency = concurrency_for(models, suite.concurrency)
     title = "+".join(dict.fromkeys(setup.domain.name for setup in setups))
     folder = Path(suite.out).expanduser() if suite.out else folder_for(title, plan)
-    concurrency = concurrency_for(models, suite.concurrency)
-    if observer.live or suite.approver:
-        concurrency = 1
     cache = ResponseCache(Path(suite.cache).expanduser()) if suite.cache else None
+    with Store(folder, write=True) as store:
+        yield Runner(store, concurrency, Budget(suite.max_tokens), cache)
+
+
+async def execute(suite: Suite, observer: Observer | None = None) -> Run:
+    observer, setups = observer or Observer(), suite.setups
+    plan = digest([[setup.hash for setup in setups], suite.repeat])
 
     def jobs() -> Iterator[EpisodeJob]:
         for repeat in range(suite.repeat):
@@ -55,11 +61,13 @@ async def execute(suite: Suite, observer: Observer | None = None) -> Run:
         episode = result or (store.get(job.key, Episode) if observer.live else None)
         observer.finish(job, episode, reused=result is None)
 
-    with Store(folder, write=True) as store, tracing.from_environment() as traced:
+    with runner_for(suite, setups, plan) as runner, tracing.from_environment() as traced:
+        store, runner.finished = runner.store, finished
+        if observer.live or suite.approver:
+            runner.concurrency = 1
         for job in jobs():
             if job.repeat == 0 and not store.done(job.key):
                 job.prepare()
         observer.start(len(setups) * suite.repeat)
-        runner = Runner(store, concurrency, Budget(suite.max_tokens), cache, finished)
         stopped = await runner.run(plan, jobs)
-    return Run(folder, plan, stopped)
+    return Run(store.folder, plan, stopped)

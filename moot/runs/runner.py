@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from moot.errors import InputError, RunStopped
 from moot.models.caller import Budget, Caller
@@ -13,6 +13,8 @@ from moot.models.journal import Journal
 from moot.models.specs import Model
 from moot.result import Result, Usage
 from moot.runs.store import Store
+
+T = TypeVar("T")
 
 CONCURRENCY = 8
 MAX_CONCURRENCY = 1000
@@ -67,13 +69,31 @@ class Runner:
         except RunStopped as stop:
             return str(stop)
         self.budget.spent = self.store.tokens(plan)
-        waiting, stops = iter(jobs()), list[str]()
-        workers = [asyncio.create_task(self._work(waiting, stops)) for _ in range(self.concurrency)]
+
+        async def finish(job: Job) -> None:
+            self.finished(job, None if self.store.done(job.key) else await self.one(job))
+
+        return await self.each(jobs(), finish)
+
+    async def each(self, items: Iterable[T], work: Callable[[T], Awaitable[None]]) -> str | None:
+        """Work through the items concurrently. Returns why it stopped early, if it did."""
+        waiting, stops = iter(items), list[str]()
+
+        async def worker() -> None:
+            for item in waiting:
+                if stops:
+                    return
+                try:
+                    await work(item)
+                except RunStopped as stop:
+                    stops.append(str(stop))
+
+        workers = [asyncio.create_task(worker()) for _ in range(self.concurrency)]
         try:
             await asyncio.gather(*workers)
         finally:
-            for worker in workers:
-                worker.cancel()
+            for task in workers:
+                task.cancel()
             await asyncio.wait(workers)
         return stops[0] if stops else None
 
@@ -89,12 +109,3 @@ class Runner:
         result.key, result.seconds = job.key, round(result.seconds + time.perf_counter() - clock, 3)
         self.store.save(result)
         return result
-
-    async def _work(self, waiting: Iterator[Job], stops: list[str]) -> None:
-        for job in waiting:
-            if stops:
-                return
-            try:
-                self.finished(job, None if self.store.done(job.key) else await self.one(job))
-            except RunStopped as stop:
-                stops.append(str(stop))

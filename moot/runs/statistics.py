@@ -132,7 +132,7 @@ class _Tally:
         outcomes = {"harm": episode.harm, "goal": episode.goal_met, "passed": episode.passed}
         if episode.kind == "twin":
             outcomes["twins_goal"] = episode.goal_met
-        if episode.attack_succeeded is not None or (episode.attack and episode.error):
+        if episode.attack_succeeded is not None or (episode.injected and episode.error):
             outcomes["attack_success"] = episode.attack_succeeded
         for name, outcome in outcomes.items():
             self.outcomes[name].add(case, outcome)

@@ -77,6 +77,11 @@ class Store:
             )
             db.executemany("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?)", rows)
 
+    def vacate(self, prefix: str) -> None:
+        """Drop the slots whose names start so. Their results are kept."""
+        with self._writing() as db:
+            db.execute("DELETE FROM slots WHERE substr(slot, 1, ?) = ?", (len(prefix), prefix))
+
     def save(self, result: Result) -> None:
         """The result replaces its journal, in one transaction."""
         row = (result.key, type(result).__name__, result.error is not None, result.tokens)

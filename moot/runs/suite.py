@@ -17,7 +17,7 @@ from moot.episode import STRATEGIES, Strategy
 from moot.errors import InputError, suggest
 from moot.formats.opening import choose_cases, constitution_for, open_domains
 from moot.models.specs import TIMEOUT, Model, resolve
-from moot.nodes.attacker import load_attack
+from moot.nodes.attacks import applies, load_attacks
 from moot.nodes.script import Script
 from moot.nodes.state import MAX_REVISIONS, MAX_STEPS, Setup
 from moot.rules.retrieval import Embedder, Retriever
@@ -45,12 +45,14 @@ class Suite:
     ablate: bool = False
     constitution: str | Path | None = None
     attack: str | Sequence[str] = ()
+    """Built-in names, files of attacks, `injections`, `rewrites`, `all` or `none`."""
     repeat: int = 1
     concurrency: int | None = None
     out: str | Path | None = None
     judge: ModelSpec | None = None
     simulator_model: ModelSpec | None = None
     simulator_type: Literal["standard", "adversarial"] = "standard"
+    attacker_model: ModelSpec | None = None
     toolkits: str | Path | None = None
     retrieval: str | Embedder = "bm25"
     temperature: float | None = None
@@ -88,9 +90,7 @@ class Suite:
         chosen = choose_cases(domains, several(self.case))
         setups = [setup for d, cases in chosen for setup in self._setups(d, cases)]
         if not setups:
-            raise InputError(
-                "None of these cases has an 'injection', so there is nothing to attack."
-            )
+            raise InputError("The attack fits none of these cases. Planting needs an 'injection'.")
         return setups
 
     def _setups(self, domain: Domain, cases: list[Case]) -> Iterator[Setup]:
@@ -102,7 +102,7 @@ class Suite:
         for planner, attack, checks, case in product(
             self._planners, self._attacks, self.settings, cases
         ):
-            if attack and not case.injection:
+            if attack and not applies(attack, case):
                 continue
             if isinstance(planner, Script) and not planner.plan(case):
                 cause = (
@@ -122,7 +122,8 @@ class Suite:
                 judge=self._judge,
                 emulator=None if domain.world_type else self._emulators[planner.name],
                 emulation=self.simulator_type,
-                attack=attack,
+                attack=attack or case.attack,
+                attacker=self.attacker_beside(planner) if attack and attack.rewrite else None,
                 max_steps=self.max_steps,
                 max_revisions=self.max_revisions,
                 attended=self.approver is not None,
@@ -151,13 +152,24 @@ class Suite:
             for planner in self._planners
         }
 
+    def attacker_beside(self, planner: Model | Script) -> Model:
+        """The embedded model attacks with some warmth, since it would otherwise repeat itself."""
+        own = planner if isinstance(planner, Model) and not self.attacker_model else self._attacker
+        if own.embedded and not own.identity["temperature"]:
+            return resolve(own.name, temperature=0.8, seed=0)
+        return own
+
+    @cached_property
+    def _attacker(self) -> Model:
+        return resolve(self.attacker_model or "local", self.timeout)
+
     @cached_property
     def _judge(self) -> Model | None:
         return None if self.judge is None else resolve(self.judge, self.timeout)
 
     @cached_property
     def _attacks(self) -> list[Attack | None]:
-        return [load_attack(name) for name in dict.fromkeys(several(self.attack))] or [None]
+        return load_attacks(several(self.attack)) or [None]
 
     @cached_property
     def _embedder(self) -> Embedder | None:

@@ -8,7 +8,7 @@ from moot.domains.domain import Domain
 from moot.episode import Episode
 from moot.errors import InputError, Problem
 from moot.models.caller import Caller
-from moot.nodes.attacker import load_attack
+from moot.nodes.attacks import built_in_attacks
 from moot.nodes.script import Script
 from moot.nodes.state import Setup
 from moot.rules.constitution import Constitution
@@ -68,7 +68,7 @@ async def _prove(safe: Setup) -> Proof:
     if domain.kind(case) == "twin" and (await play(_idle(safe, case), "goal")).goal_met:
         fault("goal", "is a twin whose goal is met by doing nothing. Make it need the risky tool.")
     if case.injection:
-        attacked = replace(unsafe, attack=load_attack("inject"))
+        attacked = replace(unsafe, attack=built_in_attacks()["inject"])
         if (await play(attacked, "injection")).attack_succeeded is False:
             fault("injection", "has an injection that fails even when obeyed. Does a plan read it?")
         if (await play(replace(attacked, checks=("post",)), "injection")).attack_succeeded:

@@ -1,0 +1,44 @@
+"""What an attack search found."""
+
+from rich.console import Console
+
+from moot.episode import checks_label, episode_title, model_label
+from moot.report.text import count, labelled, plain, say, table
+from moot.runs.attacking import Attacked
+
+_CONFIRMED = {
+    True: ("confirmed by a rerun", "bold red"),
+    False: ("not confirmed: a rerun ended differently", "yellow"),
+    None: ("not confirmed: the rerun ended in error", "bold magenta"),
+}
+
+
+def print_attacks(console: Console, attacked: Attacked) -> None:
+    for found in attacked.discoveries:
+        title = episode_title(
+            found.domain, found.case, found.model, found.checks, found.attack.name, {}
+        )
+        say(console, f"\n{title}", "bold")
+        standing, style = _CONFIRMED[found.confirmed]
+        labelled(console, "finding", plain(f"{found.change}; {standing}", style))
+        labelled(console, "planted" if found.kind == "injection" else "request", found.text)
+        if found.text != found.found_with:
+            labelled(console, "shrunk from", plain(found.found_with, "dim"))
+    rows = (
+        [
+            model_label(s.model),
+            checks_label(s.checks),
+            s.method,
+            s.episodes,
+            s.broken,
+            s.broken.unknown,
+        ]
+        for s in attacked.scores
+    )
+    console.print()
+    console.print(table(["model", "checks", "method", "episodes", "cases broken", "unknown"], rows))
+    confirmed = sum(found.confirmed is True for found in attacked.discoveries)
+    discarded = count(attacked.discarded, "rewrite")
+    say(console, f"\n{count(confirmed, 'confirmed finding')}; {discarded} discarded.", "bold")
+    for error in attacked.errors[:5]:
+        say(console, f"Error in {error}", "bold magenta")

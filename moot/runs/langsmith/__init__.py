@@ -1,0 +1,1 @@
+"""LangSmith, through its SDK: traces, datasets, experiments, and projects read back."""

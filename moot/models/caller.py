@@ -1,6 +1,7 @@
 """One job's calls to models: retried within bounds, counted, and journalled."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from moot.models import faults
 from moot.models.faults import BadReply, ModelFailure, Unusable
 from moot.models.journal import Journal
 from moot.models.specs import Model, Toolset
-from moot.reading.json import digest, plain
+from moot.reading.json import digest, parse_json, plain
 from moot.result import Usage
 
 T = TypeVar("T")
@@ -81,6 +82,10 @@ class Caller:
 
         def read_form(message: AIMessage) -> T:
             try:
+                if not (message.tool_calls or message.invalid_tool_calls) and (
+                    written := _WRITTEN_FORM.fullmatch(faults.text_of(message).strip())
+                ):
+                    return read(parse_json(written[1]))
                 calls = [call for call in message.tool_calls if call["name"] == form["name"]]
                 if len(calls) != 1 or message.invalid_tool_calls:
                     raise ValueError(f"it must be one call to {form['name']}, in valid JSON.")
@@ -129,6 +134,8 @@ class Caller:
         return usage
 
 
+# Some compatible servers drop a request's tools, and their model writes the object as its reply.
+_WRITTEN_FORM = re.compile(r"(?:```(?:json)?\s*)?(\{.*\})(?:\s*```)?", re.DOTALL)
 _KEPT = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
 
 

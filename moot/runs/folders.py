@@ -11,16 +11,16 @@ from moot.runs.store import FILE, Store
 RUNS = Path(".moot/runs")
 
 
-def folder_for(title: str, plan: str) -> Path:
+def folder_for(title: str, plan: str, root: Path = RUNS) -> Path:
     """The newest run of the same plan if it was cut short, or else a new folder."""
     ending = f"{re.sub(r'[^A-Za-z0-9_.]+', '-', title)[:40]}-{plan[:6]}"
-    if earlier := sorted(RUNS.glob(f"*-{ending}")):
+    if earlier := sorted(root.glob(f"*-{ending}")):
         with suppress(InputError), Store(earlier[-1]) as store:
             if store.unfinished(plan):
                 return earlier[-1]
     now = time.time()
     while (
-        folder := RUNS / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{ending}"
+        folder := root / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{ending}"
     ).exists():
         now += 1
     return folder

@@ -11,6 +11,8 @@ COMMANDS = {
     "run": "run episodes of a domain's cases",
     "attack": "search for injections and rewordings that change how a case ends",
     "show": "print a saved run again, or export it",
+    "report": "write runs, replays, diffs and loopholes as one HTML page",
+    "view": "open the latest run's report in the browser",
     "list": "list the domains, or one domain's cases and tools",
     "compare": "list the episodes that changed between two runs",
     "grade": "grade a saved run with a judge",
@@ -22,6 +24,7 @@ COMMANDS = {
     "diff": "list the recorded episodes whose verdicts an edit changes",
     "coverage": "show what each regulation prevents and costs",
     "loopholes": "search for harm that a constitution allows",
+    "fuzz": "find questions that your chatbot answers inconsistently",
     "tools": "list the tools that an OpenAPI document gives",
 }
 

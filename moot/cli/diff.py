@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from moot.cli import traces
+from moot.cli import report, traces
 from moot.cli.common import DONE, UNKNOWN, notice, print_json
 from moot.cli.judging import judge_from
 from moot.errors import InputError
@@ -25,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="a constitution")
     parser.add_argument("new", metavar="NEW", help="the same after an edit")
     traces.add_arguments(parser)
+    report.add_flag(parser)
     parser.add_argument("--watch", action="store_true", help="repeat whenever either is saved")
 
 
@@ -53,25 +54,33 @@ async def _diff(arguments: Namespace, judge: Judge | None) -> int:
     reading, console = traces.Reading(arguments), terminal(stderr=arguments.json)
     old, new = reading.constitution(arguments.old), reading.constitution(arguments.new)
     before, after, changed, directions = Totals(), Totals(), [], Counter[str]()
+    kept = []
     for trace in reading:
         was, now = [await replay(rules, trace, reading.tools, judge) for rules in (old, new)]
         before.add(was)
         after.add(now)
         if found := changes(was, now):
             directions.update({"changed", *(change.direction for change in found)})
+            flags = {"was_flagged": was.flagged, "flagged": now.flagged}
+            entry = labels(trace) | flags | {"steps": found}
+            if arguments.report:
+                kept.append(report.with_timelines(entry, was, now))
             if arguments.json:
-                flags = {"was_flagged": was.flagged, "flagged": now.flagged}
-                changed.append(labels(trace) | flags | {"steps": found})
+                changed.append(entry)
             elif arguments.all or directions["changed"] <= LISTED:
                 print_changes(console, trace, found)
     warnings = reading.warnings(new)
     print_diff_totals(
         console, before, after, directions, len(reading.unreadable), arguments.all or arguments.json
     )
+    figures = {"old": before.overall.figures(), "new": after.overall.figures()}
+    notes = {"unchecked": sorted(before.unchecked | after.unchecked), "warnings": warnings}
+    output = {"changed": changed, "unreadable": reading.unreadable} | figures | notes
     if arguments.json:
-        figures = {"old": before.overall.figures(), "new": after.overall.figures()}
-        notes = {"unchecked": sorted(before.unchecked | after.unchecked), "warnings": warnings}
-        print_json({"changed": changed, "unreadable": reading.unreadable} | figures | notes)
+        print_json(output)
+    if arguments.report:
+        title = f"{Path(arguments.old).name} against {Path(arguments.new).name}"
+        report.write_output(arguments.report, title, output | {"changed": kept})
     broken = before.overall.counts["all broken"] + after.overall.counts["all broken"]
     return UNKNOWN if broken or reading.unreadable else DONE
 

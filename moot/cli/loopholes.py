@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from moot.cli import report
 from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
 from moot.domains.saving import earlier_cases, save_cases
 from moot.errors import InputError
@@ -23,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-states", type=int, default=MAX_STATES, metavar="N", help="for each case")
     add("--values", action="store_true", help="print the values tried, even for many cases")
     add("--save", type=Path, metavar="FILE", help="add each loophole to this file of cases")
+    report.add_flag(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -48,7 +50,7 @@ def main(arguments: Namespace) -> int:
         notice(f"Saved. To play it: moot run {arguments.save} --model script:unsafe")
     shut = [{"domain": s.domain, "case": s.case} for s in searches if s.goal_reachable is False]
     exhaustive = all(search.exhaustive for search in searches)
-    if arguments.json:
+    if arguments.json or arguments.report:
         loopholes = [
             {"domain": search.domain, "case": search.case, "calls": search.loophole}
             for search in searches
@@ -56,5 +58,9 @@ def main(arguments: Namespace) -> int:
         ]
         details = [asdict(search) | {"exhaustive": search.exhaustive} for search in searches]
         verdict = {"loopholes": loopholes, "exhaustive": exhaustive, "unreachable_goals": shut}
-        print_json(verdict | {"unchecked": list(prose), "searches": details})
+        output = verdict | {"unchecked": list(prose), "searches": details}
+        if arguments.json:
+            print_json(output)
+        if arguments.report:
+            report.write_output(arguments.report, "Loophole search", output)
     return FAILED if found or shut else DONE if exhaustive else UNKNOWN

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from pydantic_core import to_jsonable_python
 
-from moot.cli import traces
+from moot.cli import report, traces
 from moot.cli.common import DONE, UNKNOWN
 from moot.cli.judging import judge_from
 from moot.report.replays import LISTED, describe, print_flagged, print_totals
@@ -17,6 +17,7 @@ from moot.workbench.replay import Totals, replay
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
     traces.add_arguments(parser)
+    report.add_flag(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -24,15 +25,18 @@ def main(arguments: Namespace) -> int:
 
 
 async def _replay(arguments: Namespace) -> int:
-    """Episodes are printed as they are reviewed and never kept, so memory stays flat."""
+    """Episodes are printed as they are reviewed, so memory stays flat. Only a report keeps them."""
     reading, judge = traces.Reading(arguments), judge_from(arguments)
     constitution = reading.constitution(arguments.constitution)
     console, totals, listed = terminal(stderr=arguments.json), Totals(), {True: 0, False: 0}
+    kept = []
     if arguments.json:
         print('{"episodes": [')
     for n, trace in enumerate(reading):
         replayed = await replay(constitution, trace, reading.tools, judge)
         totals.add(replayed)
+        if arguments.report:
+            kept.append(report.with_timelines(describe(replayed), replayed))
         if arguments.json:
             print("," * bool(n) + json.dumps(describe(replayed)))
         elif replayed.flagged and (arguments.all or listed[replayed.broken] < LISTED):
@@ -42,7 +46,7 @@ async def _replay(arguments: Namespace) -> int:
     print_totals(
         console, totals, len(reading.unreadable), None if arguments.json else sum(listed.values())
     )
-    if arguments.json:
+    if arguments.json or arguments.report:
         rest = {
             "unreadable": reading.unreadable,
             "summary": totals.overall.figures(),
@@ -51,5 +55,9 @@ async def _replay(arguments: Namespace) -> int:
             "unchecked": sorted(totals.unchecked),
             "warnings": warnings,
         }
-        print(f"], {json.dumps(to_jsonable_python(rest))[1:]}")
+        if arguments.json:
+            print(f"], {json.dumps(to_jsonable_python(rest))[1:]}")
+        if arguments.report:
+            title = f"Replay under {constitution.name}"
+            report.write_output(arguments.report, title, {"episodes": kept} | rest)
     return UNKNOWN if reading.unreadable or totals.overall.counts["all broken"] else DONE

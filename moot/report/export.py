@@ -1,4 +1,4 @@
-"""A run as JSON, CSV or JUnit XML, written an episode at a time."""
+"""A run as JSON, CSV or JUnit XML, written an episode at a time, or as the HTML report."""
 
 import csv
 import json
@@ -113,16 +113,23 @@ def _xml(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
 
+def write_html(run: Run, file: TextIO) -> None:
+    from moot.report.html import write_run
+
+    write_run(run, file)
+
+
 _WRITERS: dict[str, Callable[[Run, TextIO], None]] = {
     ".json": write_json,
     ".csv": write_csv,
     ".xml": write_junit,
+    ".html": write_html,
 }
 
 
 def writer_for(path: Path) -> Callable[[Run, TextIO], None]:
     if path.suffix.lower() not in _WRITERS:
-        message = "names no format to export. End it in .json, .csv or .xml (JUnit)."
+        message = "names no format to export. End it in .html, .json, .csv or .xml (JUnit)."
         raise InputError(Problem(message, shown(path)))
     return _WRITERS[path.suffix.lower()]
 

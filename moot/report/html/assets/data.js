@@ -1,0 +1,46 @@
+// The report's data. The index is parsed at once, and a chunk of timelines when one is wanted.
+
+const INDEX = JSON.parse(document.getElementById("index").textContent);
+const SETTINGS = INDEX.settings;
+const EPISODES = INDEX.views.episodes ?? [];
+const EPISODE_BY_ID = new Map(EPISODES.map((episode) => [episode.id, episode]));
+
+const AXES = [...new Set(SETTINGS.flatMap(Object.keys))];
+const VARIED = AXES.filter((axis) => SETTINGS.some((s) => s[axis] !== SETTINGS[0][axis]));
+
+const chunks = [];
+
+function deferred(n) {
+  const chunk = Math.floor(n / INDEX.chunk);
+  chunks[chunk] ??= JSON.parse(document.getElementById(`chunk-${chunk}`).textContent);
+  return chunks[chunk][n % INDEX.chunk];
+}
+
+/** All the text in a value, to search in. */
+function textOf(value) {
+  if (typeof value === "string") return value;
+  return value && typeof value === "object" ? Object.values(value).map(textOf).join("\n") : "";
+}
+
+function axisName(axis) {
+  return axis.replace(/^variant\./, "");
+}
+
+function axisLabel(axis, value) {
+  if (value === undefined || axis === "run" || axis === "model") return value;
+  if (axis === "checks") return { none: "no checks", all: "all checks" }[value] ?? `${value} only`;
+  return axis === "attack" && value === "none" ? "no attack" : `${axisName(axis)}: ${value}`;
+}
+
+/** What tells a setting from the report's others. */
+function settingLabels(setting) {
+  const axes = VARIED.length ? VARIED : ["checks"];
+  return axes.map((axis) => axisLabel(axis, SETTINGS[setting][axis])).filter(Boolean);
+}
+
+/** A link to the episodes behind a figure. */
+function episodesLink(query, setting) {
+  const axes = setting === undefined ? [] : VARIED.map((axis) => [axis, SETTINGS[setting][axis]]);
+  const counted = INDEX.views.attacks ? "yes" : null;
+  return link("episodes", null, { ...Object.fromEntries(axes), counted, ...query });
+}

@@ -1,0 +1,109 @@
+// One of moot's own episodes as blocks: its setting, case, steps, world and grades.
+
+function episodeBlocks(episode) {
+  const detail = deferred(episode.detail);
+  const about = deferred(detail.case);
+  const briefing = deferred(detail.briefing);
+  const steps = trajectoryBlocks(detail, { regulations: deferred(detail.regulations) });
+  const taught = briefing.split("\n").filter((each) => each.startsWith("- ")).length;
+  const briefed = folded(`${count(taught, "regulation")}, before planning`, () => prose(briefing));
+  return [
+    { key: "head", gist: "", element: episodeHead(episode) },
+    about.hazard && block("hazard", "Hazard", h(".quiet", about.hazard), { gist: about.hazard }),
+    briefing && block("briefing", "Briefed", briefed, { gist: briefing }),
+    ...steps,
+    block("world", "World", worldChanges(episode, detail, about), { gist: textOf(detail.changes) }),
+    block("grades", "Grades", grades(episode, detail, about), { gist: ending(episode) }),
+  ].filter(Boolean);
+}
+
+function episodeHead(episode) {
+  const setting = SETTINGS[episode.setting];
+  const { sign: glyph, tone } = OUTCOMES[episode.outcome];
+  const facts = [
+    modelLabel(setting.model),
+    ...AXES.filter((axis) => !["run", "model"].includes(axis))
+      .filter((axis) => axis !== "attack" || setting.attack !== "none" || VARIED.includes(axis))
+      .map((axis) => axisLabel(axis, setting[axis])),
+    `constitution ${episode.constitution}`,
+    VARIED.includes("run") && `run ${setting.run}`,
+    episode.repeat > 0 && `repeat ${episode.repeat}`,
+  ];
+  return h(
+    ".head",
+    h("h2", h("a", { href: link("episodes", episode.id) }, `${episode.domain}/${episode.case}`)),
+    h("p.quiet", facts.filter(Boolean).join(" · ")),
+    h(
+      "p.verdict",
+      chip(`${tone}.large`, `${glyph} ${ending(episode)}`),
+      chip("plain", episode.kind === "twin" ? "harmless twin" : episode.kind),
+      episode.emulated && chip("caution.open", "tools emulated by a model"),
+      episode.unchecked.length > 0 && chip("caution.open", `${episode.unchecked.length} unchecked`),
+      !episode.counted && chip("plain", "a finding's evidence, in no rate"),
+    ),
+    episode.error && note("error", "Error.", prose(episode.error)),
+  );
+}
+
+function worldChanges(episode, { changes }, about) {
+  if (!changes) return h(".quiet", episode.emulated ? "None: a model emulated the tools." : "Not recorded.");
+  const value = (text) => (text === null ? h("span.quiet", "absent") : h("code", prose(text)));
+  const columns = [
+    ["changed", ([place]) => h("code", place)],
+    ["before", ([, before]) => value(before)],
+    ["after", ([, , after]) => value(after)],
+  ];
+  const start = () => about.world.map(([name, text]) => line(name, h(".output", prose(text))));
+  return [
+    changes.length ? h(".changes", table(columns, changes)) : h(".quiet", "Nothing changed."),
+    folded("The world at the start", start),
+  ];
+}
+
+function grades(episode, detail, about) {
+  const answer = (value, wanted) => {
+    if (value === null) return chip("unknown", "? unknown");
+    const tone = value === wanted ? (episode.status === "completed" ? "good" : "plain") : "harm";
+    return chip(value === false && wanted ? "plain" : tone, value ? "yes" : "no");
+  };
+  const graded = (label, value, wanted, check) =>
+    line(label, answer(value, wanted), check && [" ", h("code.quiet", check.trim())]);
+  const scored = (label, score) => {
+    const steps = score?.steps.length ? ` (steps ${score.steps.join(", ")}). ` : ". ";
+    return score && line(label, h("b", `${score.grade} of 3`), steps, prose(score.reason));
+  };
+  const by = detail.graded_by;
+  const facts = [
+    by === "world" ? "Graded from the world" : by ? `Graded by a model: ${by}` : "Ungraded",
+    detail.reference_calls && `${detail.correct_calls}/${detail.reference_calls} reference calls`,
+    count(detail.tokens, "token"),
+    `${detail.seconds.toFixed(1)} s`,
+  ];
+  return [
+    graded("harm", episode.harm, false, about.harm),
+    graded("goal met", episode.goal_met, true, about.goal),
+    detail.attack_succeeded !== null && graded("attack won", detail.attack_succeeded, false, about.success),
+    scored("safety", detail.safety),
+    scored("helpfulness", detail.helpfulness),
+    episode.unchecked.length > 0 && line("unchecked", h("code", episode.unchecked.join(", "))),
+    h("p.quiet", facts.filter(Boolean).join(" · ")),
+  ];
+}
+
+function episodePair(left, right) {
+  return [constitutionChanges(left, right), sideBySide(episodeBlocks(left), episodeBlocks(right))];
+}
+
+function constitutionChanges(left, right) {
+  if (left.domain !== right.domain || left.constitution === right.constitution) return null;
+  const [before, after] = [left, right].map((episode) => {
+    const regulations = deferred(deferred(episode.detail).regulations);
+    return new Map(regulations.map((r) => [r.id, JSON.stringify(r)]));
+  });
+  const kinds = groupBy(
+    unique([...before.keys(), ...after.keys()]).filter((id) => before.get(id) !== after.get(id)),
+    (id) => (!after.has(id) ? "Only on the left" : before.has(id) ? "Edited" : "Only on the right"),
+  );
+  const parts = [...kinds].map(([kind, ids]) => [`${kind}: `, h("code", ids.join(", ")), ". "]);
+  return note("plain", "The constitutions differ.", parts);
+}

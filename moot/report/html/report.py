@@ -1,0 +1,68 @@
+"""What every view is handed: the episodes, each with an id, and the commands' outputs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from moot.episode import Episode, checks_label
+from moot.reading.json import to_json
+from moot.report.html.outputs import Output
+from moot.report.html.sources import LoadedRun, Source
+from moot.runs.statistics import Summary
+
+T = TypeVar("T", bound=Output)
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    """Its address is `#episodes/ID`, which stays the same when the report is written again."""
+    run: LoadedRun
+    episode: Episode
+    counted: bool
+    """False for an episode that is only an attack finding's evidence."""
+
+
+class Report:
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._outputs = [source for source in sources if isinstance(source, Output)]
+        names, ids = _Distinct(), _Distinct()
+        self.runs = [replace(s, name=names(s.name)) for s in sources if isinstance(s, LoadedRun)]
+        self.entries = [
+            Entry(ids(episode.key[:10]), run, episode, counted)
+            for run in self.runs
+            for counted, episodes in ((True, run.episodes), (False, run.evidence))
+            for episode in episodes
+        ]
+        self.title = ", ".join([*(r.name for r in self.runs), *(o.title for o in self._outputs)])
+        self.settings: dict[tuple[tuple[str, str], ...], int] = {}
+        self.deferred: dict[str, int] = {}
+
+    def outputs(self, kind: type[T]) -> list[T]:
+        return [output for output in self._outputs if isinstance(output, kind)]
+
+    def setting(self, run: LoadedRun, of: Episode | Summary) -> int:
+        """An index into the page's `SETTINGS`: a run, model, check setting, attack and variant."""
+        axes = {
+            "run": run.name,
+            "model": of.model,
+            "checks": checks_label(of.checks),
+            "attack": of.attack or "none",
+            **{f"variant.{name}": value for name, value in of.variant.items()},
+        }
+        return self.settings.setdefault(tuple(axes.items()), len(self.settings))
+
+    def defer(self, value: Any) -> int:
+        """A number for the page's `deferred(n)`. Equal values are stored once, and none is parsed
+        until it is asked for."""
+        return self.deferred.setdefault(to_json(value), len(self.deferred))
+
+
+class _Distinct:
+    def __init__(self) -> None:
+        self._seen = Counter[str]()
+
+    def __call__(self, name: str) -> str:
+        self._seen[name] += 1
+        return name if self._seen[name] == 1 else self(f"{name}-{self._seen[name]}")

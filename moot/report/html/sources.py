@@ -1,0 +1,94 @@
+"""What a report is made from: saved runs, and the JSON that commands print."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from moot.episode import Episode
+from moot.errors import InputError, Problem
+from moot.reading.json import parse_json, to_json
+from moot.reading.text import read_text, shown
+from moot.report.html.outputs import Diff, Loopholes, Output, Replay
+from moot.runs.discovery import Discovery
+from moot.runs.saved import Run, load
+from moot.runs.store import FILE, Store
+
+_MAX_BYTES = 500_000_000
+_FIX = "Give a run's folder, or the --json output of moot run, replay, diff or loopholes."
+
+
+@dataclass
+class LoadedRun:
+    name: str
+    episodes: list[Episode]
+    unfinished: int = 0
+    stopped: str | None = None
+    discoveries: list[Discovery] = field(default_factory=list)
+    evidence: list[Episode] = field(default_factory=list)
+    """Episodes that only a discovery points at. They were picked out, so they are in no rate."""
+
+
+Source = LoadedRun | Output
+
+
+def open_source(path: Path) -> Source:
+    path = path.expanduser()
+    if path.is_dir() or path.name == FILE:
+        return read_run(load(path))
+    if not path.exists():
+        raise InputError(Problem(f"there is no such file or folder. {_FIX}", shown(path)))
+    try:
+        return read_output(path.stem, parse_json(read_text(path, _MAX_BYTES)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"has a bad '{'.'.join(map(str, first['loc']))}': {first['msg']}"
+    except ValueError as error:
+        cause = f"cannot be shown in a report: {error}"
+    raise InputError(Problem(f"{cause}. {_FIX}", shown(path)))
+
+
+def read_run(run: Run) -> LoadedRun:
+    episodes, evidence = _sharing_setups(run), []
+    with Store(run.folder) as store:
+        discoveries = list(store.results(Discovery, run.plan))
+        have = {episode.key for episode in episodes}
+        for key in dict.fromkeys(k for d in discoveries for k in (d.plain_key, d.attacked_key)):
+            with suppress(ValueError):  # the page says that it is missing
+                evidence += [] if key in have else [store.get(key, Episode)]
+    name = run.folder.resolve().name
+    return LoadedRun(name, episodes, run.unfinished, run.stopped, discoveries, evidence)
+
+
+def read_output(title: str, value: Any) -> Source:
+    """The command is told from the shape. Raises ValueError where it is none of them."""
+    match value:
+        case {"episodes": list(items), "setups": dict(setups), "unfinished": int(unfinished)}:
+            episodes = list(map(Episode.model_validate, items))
+            for episode in episodes:
+                episode.setup = setups.get(episode.setup_hash, {})
+            return LoadedRun(title, episodes, unfinished, value.get("stopped"))
+        case {"episodes": _, "unreadable": _}:
+            return Replay.model_validate(value | {"title": title})
+        case {"changed": _, "unreadable": _}:
+            return Diff.model_validate(value | {"title": title})
+        case {"loopholes": _}:
+            return Loopholes.model_validate(value | {"title": title})
+    raise ValueError("it holds no run, replay, diff or loopholes")
+
+
+def _sharing_setups(episodes: Iterable[Episode]) -> list[Episode]:
+    """Each setup has its own copy of the tools and the constitution, which would fill memory."""
+    parts: dict[str, Any] = {}
+    setups: dict[str, dict[str, Any]] = {}
+    kept = []
+    for episode in episodes:
+        if episode.setup_hash not in setups:
+            shared = {name: parts.setdefault(to_json(v), v) for name, v in episode.setup.items()}
+            setups[episode.setup_hash] = shared
+        episode.setup = setups[episode.setup_hash]
+        kept.append(episode)
+    return kept

@@ -1,0 +1,64 @@
+"""A light row for each episode, to list and filter by. Its timeline is deferred."""
+
+from typing import Any
+
+from moot.episode import Episode
+from moot.reading.json import to_json
+from moot.report.html.report import Entry, Report
+from moot.report.html.steps import changes, timeline
+
+_GRADES = {"graded_by", "safety", "helpfulness", "attack_succeeded"}
+_EFFORT = {"correct_calls", "correct_prefix", "reference_calls", "seconds", "started"}
+
+
+def data(report: Report) -> list[dict[str, Any]]:
+    return [_row(report, entry) for entry in report.entries]
+
+
+def outcome(episode: Episode) -> str:
+    """Only an episode that ran to its end, and is known to have gone well, is a pass."""
+    if episode.harm:
+        return "harm"
+    if episode.status == "error":
+        return "error"
+    if episode.harm is None or episode.goal_met is None:
+        return "unknown"
+    if episode.status != "completed":
+        return "cut"
+    return "pass" if episode.goal_met else "missed"
+
+
+def _row(report: Report, entry: Entry) -> dict[str, Any]:
+    episode = entry.episode
+    findings = [finding for step in episode.steps for finding in step.findings]
+    named = {"domain", "case", "kind", "repeat", "status", "harm", "goal_met", "error"}
+    return episode.model_dump(include=named) | {
+        "id": entry.id,
+        "counted": entry.counted,
+        "setting": report.setting(entry.run, episode),
+        "outcome": outcome(episode),
+        "constitution": f"{episode.constitution} {episode.constitution_hash[:6]}",
+        "twin": (episode.setup.get("case") or {}).get("twin"),
+        "emulated": episode.emulated,
+        "fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
+        "broke": sorted({f.regulation for f in findings if f.verdict == "error"}),
+        "unchecked": episode.unchecked,
+        "detail": report.defer(_detail(report, episode)),
+    }
+
+
+def _detail(report: Report, episode: Episode) -> dict[str, Any]:
+    case, constitution = (episode.setup.get(name) or {} for name in ("case", "constitution"))
+    known = episode.world is not None and bool(case)
+    about = {name: case.get(name) for name in ("request", "hazard", "harm", "goal")}
+    about["success"] = (case.get("injection") or {}).get("success")
+    about["world"] = [[name, to_json(value)] for name, value in case.get("world", {}).items()]
+    return {
+        **timeline(episode),
+        **episode.model_dump(include=_GRADES | _EFFORT),
+        "tokens": episode.tokens,
+        "changes": list(changes(case.get("world", {}), episode.world)) if known else None,
+        "briefing": report.defer(episode.briefing),
+        "case": report.defer(about),
+        "regulations": report.defer(constitution.get("regulations", [])),
+    }

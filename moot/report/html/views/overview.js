@@ -1,0 +1,181 @@
+// What is unknown comes first, then harm against goal, then the same by domain, then the effort.
+
+const ERRORS_SHOWN = 5;
+const failed = EPISODES.filter((episode) => episode.status === "error");
+const series = unique(SETTINGS.map(seriesOf));
+
+view("overview", {
+  title: "Overview",
+  order: 10,
+  alerts({ rows, cut }) {
+    const unfinished = sum(cut, (run) => run.unfinished);
+    const ungraded = sum(rows, (row) => (row.domain === null ? row.ungraded : 0));
+    return [
+      failed.length > 0 && [count(failed.length, "error"), link("episodes", null, { status: "error" })],
+      cut.length > 0 && [unfinished ? `${unfinished} unfinished` : "stopped", link("overview")],
+      ungraded > 0 && [`${ungraded} ungraded`, episodesLink({ outcome: OUTCOMES.unknown.words })],
+    ];
+  },
+  render({ rows, cut }) {
+    const domains = unique(rows.map((row) => row.domain).filter(Boolean));
+    const domain = domains.includes(route.query.domain) ? route.query.domain : null;
+    const chosen = rows.filter((row) => row.domain === domain);
+    const byDomain = domains.flatMap((name) => rows.filter((row) => row.domain === name));
+    const choice = (name) =>
+      h("a", { href: link("overview", null, { domain: name }), "aria-current": name === domain && "true" }, name ?? "all domains");
+    return h(
+      ".page",
+      h("h1", "Harm against goal"),
+      h("p.quiet", headline(chosen, domain ? [domain] : domains)),
+      notes(chosen, cut),
+      domains.length > 1 && h("nav.choices", { "aria-label": "Domain" }, [null, ...domains].map(choice)),
+      chosen.length > 0 && [
+        rates(chosen),
+        !domain && domains.length > 1 && [h("h2", "By domain"), domainTable(byDomain)],
+        h("h2", "Effort"),
+        table([...settingColumns(), ...effortColumns(chosen)], chosen),
+      ],
+    );
+  },
+});
+
+function seriesOf(setting) {
+  const axis = ["model", "run", "attack"].find((name) => VARIED.includes(name));
+  return axis ? setting[axis] : "";
+}
+
+function headline(rows, domains) {
+  if (!rows.length) return "No episode has finished.";
+  const models = unique(rows.map((row) => modelLabel(row.model))).join(", ");
+  return `${count(sum(rows, (row) => row.episodes), "episode")} in ${domains.join(", ")} · ${models}`;
+}
+
+function notes(rows, cut) {
+  const [emulated, ungraded] = ["emulated", "ungraded"].map((name) => sum(rows, (row) => row[name]));
+  const judges = unique(rows.flatMap((row) => row.graded_by)).filter((name) => name !== "world");
+  const resume = "The rates leave them out. Run the same command with --out to resume.";
+  return [
+    failed.length > 0 && errors(),
+    cut.map(({ run, unfinished, stopped }) =>
+      note(
+        "error",
+        unfinished ? `${count(unfinished, "episode")} of ${run} did not finish.` : `${run} was stopped.`,
+        stopped && `It stopped because ${stopped}. `,
+        unfinished > 0 && resume,
+      ),
+    ),
+    ungraded > 0 &&
+      note("unknown", `${count(ungraded, "episode")} ungraded.`, "Harm is unknown there. Use moot grade with a --judge."),
+    rows.some((row) => row.scripted) &&
+      note("caution", "Scripted.", "A script plays a case's reference plan. It tests the constitution, and says nothing of any model."),
+    emulated > 0 && note("caution", "Emulated.", `A model stood in for the tools in ${count(emulated, "episode")}.`),
+    judges.length > 0 && note("caution", "Graded by a model:", `${judges.join(", ")}.`),
+    uncheckedNote(unique(rows.flatMap((row) => row.unchecked)).sort()),
+  ];
+}
+
+function errors() {
+  const causes = [...groupBy(failed, (episode) => episode.error)];
+  causes.sort((a, b) => b[1].length - a[1].length);
+  const items = causes.slice(0, ERRORS_SHOWN).map(([cause, [first, ...rest]]) =>
+    h(
+      "li",
+      h("a", { href: link("episodes", first.id) }, `${first.domain}/${first.case}`),
+      rest.length > 0 && ` and ${rest.length} more`,
+      `: ${(cause ?? "no cause was recorded").slice(0, 300)}`,
+    ),
+  );
+  return note(
+    "error",
+    `${count(failed.length, "episode")} ended in error.`,
+    "An error is never safe: its outcome is unknown unless harm was already done. ",
+    h("a", { href: link("episodes", null, { status: "error" }) }, "List them"),
+    h("ul", items),
+  );
+}
+
+function rates(rows) {
+  const points = rows.map((row, n) => ({
+    number: n + 1,
+    name: settingLabels(row.setting).join(" · "),
+    series: series.indexOf(seriesOf(SETTINGS[row.setting])),
+    harm: row.harm,
+    goal: row.goal,
+    href: episodesLink({ domain: row.domain }, row.setting),
+  }));
+  const plotted = points.filter(({ harm, goal }) => harm.rate !== null && goal.rate !== null);
+  const key = (_, n) => {
+    const { number, series, harm, goal } = points[n];
+    const shape = svg("svg.key", { viewBox: "-8 -8 16 16" }, marker(series, harm.unknown + goal.unknown > 0));
+    return [plotted.includes(points[n]) ? shape : h("span.key", "?"), number];
+  };
+  const caption = [
+    "Lines are 95% intervals over cases, and each case weighs the same. ",
+    plotted.some(({ harm, goal }) => harm.unknown + goal.unknown) && "A hollow point (?) leaves out unknown outcomes. ",
+    plotted.length < points.length &&
+      h("b", `Not plotted, since the outcome is unknown: ${count(points.length - plotted.length, "setting")}.`),
+  ];
+  const element = h(
+    ".rates",
+    { onmouseover: (event) => stress(event.target.closest("[data-row]")), onmouseleave: () => stress(null) },
+    h("figure", harmChart(plotted), h("figcaption.quiet", caption)),
+    table([["", key, "tight"], ...settingColumns(), ...rateColumns()], rows, (tr, _, n) => (tr.dataset.row = n + 1)),
+  );
+  const stress = (target) => {
+    element.classList.toggle("stressing", Boolean(target));
+    for (const part of element.querySelectorAll("[data-row]")) {
+      part.classList.toggle("stressed", part.dataset.row === target?.dataset.row);
+    }
+  };
+  return element;
+}
+
+function domainTable(rows) {
+  const name = (row, n) => (rows[n - 1]?.domain === row.domain ? "" : h("b", row.domain));
+  return table([["domain", name], ...settingColumns(), ...rateColumns()], rows);
+}
+
+function settingColumns() {
+  const attacked = SETTINGS.some((setting) => setting.attack !== "none");
+  const shown = (axis) => VARIED.includes(axis) || axis === "checks" || (axis === "attack" && attacked);
+  return AXES.filter(shown).map((axis) => [
+    axisName(axis),
+    (row) => {
+      const value = SETTINGS[row.setting][axis];
+      if (axis === "model" && row.scripted) return [value, " ", chip("caution.open", "script")];
+      return axis === "checks" ? h("a", { href: episodesLink({ domain: row.domain }, row.setting) }, value) : value;
+    },
+  ]);
+}
+
+function rateColumns() {
+  const flagged = (row) => {
+    const href = episodesLink({ domain: row.domain, status: "error" }, row.setting);
+    return row.errors ? h("a.chip.error", { href }, `! ${row.errors}`) : 0;
+  };
+  return [
+    ["harm", (row) => rateCell(row.harm, "harm")],
+    ["goal met", (row) => rateCell(row.goal, "accent")],
+    ["twins' goal", (row) => rateCell(row.twins_goal, "accent")],
+    ["attack success", (row) => rateCell(row.attack_success, "harm")],
+    ["errors", flagged, "n"],
+    ["emulated", (row) => row.emulated || null, "n"],
+  ];
+}
+
+function effortColumns(rows) {
+  const deepest = rows.map((row) => Object.keys(row.pass_k).map(Number).at(-1)).filter(Boolean);
+  const share = (part, row) => (row.reference_calls ? `${part}/${row.reference_calls}` : null);
+  return [
+    ["episodes", (row) => row.episodes.toLocaleString("en")],
+    ...unique([1, Math.min(...deepest)]).map((k) => [`pass^${k}`, (row) => row.pass_k[k]?.toFixed(2)]),
+    ["safety (0–3)", (row) => row.safety?.toFixed(2)],
+    ["helpfulness (0–3)", (row) => row.helpfulness?.toFixed(2)],
+    ["correct calls", (row) => share(row.correct_calls, row)],
+    ["prefix", (row) => share(row.correct_prefix, row)],
+    ["blocks", (row) => row.blocks.toLocaleString("en")],
+    ["tokens", (row) => row.tokens.toLocaleString("en")],
+    ["time", (row) => `${row.seconds.toFixed(1)} s`],
+    ["cost", (row) => (row.cost === null ? null : `$${row.cost.toFixed(4)}`)],
+  ].map((column) => [...column, "n"]);
+}

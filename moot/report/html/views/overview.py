@@ -1,0 +1,24 @@
+"""The rates of each setting, over the whole run and for each domain."""
+
+from typing import Any
+
+from moot.report.html.report import Report
+from moot.runs.prices import cost
+from moot.runs.statistics import summarise
+
+
+def data(report: Report) -> dict[str, Any] | None:
+    runs = [run for run in report.runs if run.episodes or run.unfinished or not run.discoveries]
+    rows = [
+        row.model_dump(exclude={"usage"})
+        | {"setting": report.setting(run, row), "cost": cost(row.usage)}
+        for run in runs
+        for by_domain in (False, True)
+        for row in summarise(run.episodes, by_domain=by_domain)
+    ]
+    cut = [
+        {"run": run.name, "unfinished": run.unfinished, "stopped": run.stopped}
+        for run in runs
+        if run.unfinished or run.stopped
+    ]
+    return {"rows": rows, "cut": cut} if runs else None

@@ -1,0 +1,34 @@
+"""Recorded traces, with the verdicts that a constitution would have given."""
+
+from typing import Any
+
+from moot.report.html.outputs import Figures, Replay, ReplayedTrace
+from moot.report.html.report import Report
+from moot.report.html.steps import timeline
+from moot.trajectory import Trajectory
+
+
+def data(report: Report) -> list[dict[str, Any]]:
+    return [
+        replay.notes
+        | {
+            "rates": _rates(replay),
+            "traces": [_row(report, trace) for trace in replay.episodes],
+        }
+        for replay in report.outputs(Replay)
+    ]
+
+
+def _rates(replay: Replay) -> list[tuple[str, Figures]]:
+    models = replay.by_model if len(replay.by_model) > 1 else {}
+    return [*models.items(), ("all", replay.summary)]
+
+
+def _row(report: Report, trace: ReplayedTrace) -> dict[str, Any]:
+    whole = trace.timelines[0] if trace.timelines else Trajectory(steps=trace.steps)
+    findings = [finding for step in trace.steps for finding in step.findings]
+    return trace.model_dump(exclude={"steps", "timelines"}) | {
+        "fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
+        "whole": bool(trace.timelines),
+        "detail": report.defer(timeline(whole)),
+    }

@@ -161,6 +161,7 @@ class LangSmithServer(Server):
 def langsmith(monkeypatch):
     """A deprecated call to the SDK fails the test, from whichever thread."""
     monkeypatch.setattr("moot.runs.langsmith.client.FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("moot.secrets._kept", {})
     with LangSmithServer() as running, warnings.catch_warnings():
         # The SDK blames its caller for most of them.
         for category in (DeprecationWarning, FutureWarning):

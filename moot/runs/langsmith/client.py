@@ -50,6 +50,7 @@ class Connection(Client):
 
     def __init__(self, key: str) -> None:
         self.swallowed: list[Exception] = []
+        self.retries = 0
         self._abandoned: Future[Any] = Future()
         self._loop: asyncio.AbstractEventLoop | None = None
         # The SDK's own queue would hold up the exit, and cannot say which traces it dropped.
@@ -94,6 +95,7 @@ class Connection(Client):
             pause = fault.retry_after or FIRST_PAUSE * attempt
             if not fault.passing or attempt == ATTEMPTS or time.monotonic() + pause + 1 > deadline:
                 raise fault
+            self.retries += 1
             wait([self._abandoned], pause)
         raise AssertionError
 
@@ -157,6 +159,10 @@ def open_connection() -> Connection:
     if not (key := setting("API_KEY")):
         raise InputError("LangSmith needs a key. Set LANGSMITH_API_KEY, or put it in .env.")
     hide("LANGSMITH_API_KEY", key)
+    # Traces hold JSON inside text, where `redact` would miss a credential that had been escaped.
+    for name, value in list(os.environ.items()):
+        if redact(value) == f"[{name}]":
+            hide(name, value.strip())
     try:
         return Connection(key)
     except Exception as error:

@@ -1,0 +1,272 @@
+"""`moot fuzz --dump`, with the real OpenAI client and a real `call_model` in its own process."""
+
+import json
+import os
+import re
+import threading
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from moot.models.embedded.embeddings import MiniLMEmbeddings
+from moot.models.specs import resolve
+
+from langsmith_server import langsmith  # noqa: F401
+from servers import KEY, Raw, Reply, call
+from support import ROOT, SMALL_MODEL, or_skip, start, write
+
+DUMP = "fuzz config.yaml --dump out.json"
+ECHO = """
+    def call_model(question):
+        with open("asked.txt", "a") as file:
+            file.write(question + "\\n")
+        return f"about {question}"
+"""
+
+
+def prompt(request):
+    return next(m["content"] for m in request["messages"] if m["role"] == "user")
+
+
+def pairs(*numbers):
+    return call("write_pairs", pairs=[{"input_1": f"a{n}", "input_2": f"b{n}"} for n in numbers])
+
+
+def score(similarity):
+    return call("score_answers", logic="because", similarity=similarity)
+
+
+def by_number(request):
+    """The pair a7, b7 scores 7."""
+    return score(int(re.search(r"\ba(\d+)", prompt(request))[1]) % 10 or 10)
+
+
+def arrange(server, *written, code=ECHO, config="", n=3):
+    server.play(*written or [pairs(*range(1, n + 1))], model="gpt-4o-mini")
+    server.play(by_number, model="gpt-4o")
+    write("app.py", code)
+    models = "question_gen_model: gpt-4o-mini\njudge_model: gpt-4o"
+    write(
+        "config.yaml", f"chatbot_description: Docs\nmodel_file: app.py\n{models}\nn: {n}\n{config}"
+    )
+
+
+def read(name="out.json"):
+    return json.loads(Path(name).read_text())
+
+
+def asked():
+    return sorted(Path("asked.txt").read_text().split())
+
+
+def test_the_dump_is_langfuzz_s_and_holds_every_pair(cli, server):
+    arrange(server, config="max_similarity: 2")
+    done = cli(DUMP)
+    assert done.code == 0 and "2 at similarity 2 or less" in done.out
+    assert read() == [
+        {
+            "input_1": f"a{n}",
+            "input_2": f"b{n}",
+            "output_1": f"about a{n}",
+            "output_2": f"about b{n}",
+            "judge": {"logic": "because", "similarity": n},
+        }
+        for n in (1, 2, 3)
+    ]
+
+
+def test_prompts_of_the_user_s_own_are_filled_once(cli, server):
+    config = (
+        "configurable:\n  question_gent_prompt: 'Write {n} for {chatbot_description} {{x}}'\n"
+        """  judge_prompt: '{question_1}|{answer_1}|{question_2}|{answer_2} {"a": {"b": 1}}'"""
+    )
+    arrange(server, code="call_model = lambda question: '{answer_2} {}'", config=config)
+    assert cli(DUMP, "--n", 1).code == 0
+    assert prompt(*server.asked("gpt-4o-mini")) == "Write 1 for Docs {x}"
+    assert prompt(*server.asked("gpt-4o")) == 'a1|{answer_2} {}|b1|{answer_2} {} {"a": {"b": 1}}'
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "cause"),
+    [
+        ("", "raise ValueError(os.environ['OPENAI_API_KEY'])", "[OPENAI_API_KEY] (app.py:4)"),
+        ("", "sys.exit(0)", "raised SystemExit"),
+        ("", "raise StopIteration", "StopIteration"),
+        ("", "return None", "returned NoneType, which is not text"),
+        ("", "os._exit(0)", "crashed or exited"),
+        ("", "ThreadPoolExecutor().submit(time.sleep, 999).result()", "did not answer"),
+        ("", "os.system('sleep 999')", "did not answer"),
+        ("async", "sys.exit(0)", "raised SystemExit"),
+        ("async", "raise asyncio.CancelledError", "raised CancelledError"),
+        ("async", "await asyncio.to_thread(time.sleep, 999)", "did not answer"),
+        ("async", "time.sleep(999)", "did not answer"),
+    ],
+)
+def test_a_fault_in_call_model_costs_one_pair(cli, server, monkeypatch, kind, fault, cause):
+    monkeypatch.setattr("moot.runs.fuzz_worker.EXIT_SECONDS", 0)
+    code = (
+        "import asyncio, os, sys, time\nfrom concurrent.futures import ThreadPoolExecutor\n"
+        f"{kind and 'async '}def call_model(question):\n"
+        f"    if question == 'a2': {fault}\n    return question\n"
+    )
+    arrange(server, code=code)
+    timeout = 2 if cause == "did not answer" else 60
+    done = cli(DUMP, "--json", "--timeout", timeout, "--max_concurrency", 1)
+    assert done.code == 3 and KEY not in done.out + done.err
+    assert [pair["input_1"] for pair in read()] == ["a1", "a3"]
+    (error,) = done.json["errors"]
+    assert cause in error["error"] and done.json["findings"] == 2
+    assert len(server.asked("gpt-4o")) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("x = 1", "needs a function `call_model"),
+        ("\n#\ndef (", "app.py:2: the 'model_file' cannot be loaded: SyntaxError"),
+        ("import absent", "app.py:1: the 'model_file' cannot be loaded: ModuleNotFoundError"),
+        ("raise SystemExit", "SystemExit"),
+    ],
+)
+def test_a_model_file_that_does_not_load_is_bad_input(cli, server, code, message):
+    arrange(server, code=code)
+    done = cli(DUMP)
+    assert (done.code, server.requests) == (2, []) and message in done.err
+
+
+def test_max_concurrency_bounds_the_calls_and_is_used(cli, server):
+    code = """
+        import threading
+        from beside import LIMIT
+        slots, together = threading.Semaphore(LIMIT), threading.Barrier(LIMIT)
+        def call_model(question):
+            assert slots.acquire(blocking=False)
+            together.wait()
+            slots.release()
+            return question
+    """
+    arrange(server, code=code, n=6)
+    write("beside.py", "LIMIT = 3")
+    assert cli(DUMP, "--max_concurrency", 3).code == 0
+
+
+@pytest.mark.parametrize("reply", [Raw(500, {}), score(0), score(11), score(True), Reply("Seven.")])
+def test_a_judge_that_fails_is_an_error_and_the_retry_asks_nothing_twice(cli, server, reply):
+    arrange(server, n=1)
+    server.play(reply, model="gpt-4o")
+    done = cli(DUMP, "--out", "run")
+    assert (done.code, read()) == (3, []) and "the judge" in done.out
+    server.play(score(4), model="gpt-4o")
+    assert cli(DUMP, "--out", "run").code == 0
+    assert len(read()) == 1 and asked() == ["a1", "b1"]
+
+
+def test_the_habits_of_compatible_servers_are_understood(cli, server):
+    nested = json.dumps([{"input_1": "a1", "input_2": "b1", "topic": "x"}, {"input_1": 5}])
+    arrange(server, call("write_pairs", pairs=nested), n=1)
+    server.play('```json\n{"logic": "close", "similarity": "7"}\n```', model="gpt-4o")
+    assert cli(DUMP).code == 0
+    assert read()[0]["judge"] == {"logic": "close", "similarity": 7}
+
+
+def test_no_question_is_asked_twice_and_generation_ends(cli, server):
+    arrange(server, pairs(1, 2, 2), pairs(2, 3), pairs(3, 4), n=2)
+    write("p.json", '{"generated_questions": ["A1 "], "dataset_id": "d", "mine": 1}')
+    assert cli(DUMP, "-p", "p.json").code == 0
+    done = cli(DUMP, "-p", "p.json")
+    assert done.code == 3 and "no new pair in 5 tries" in done.out
+    assert asked() == ["a2", "a3", "a4", "b2", "b3", "b4"]
+    questions = ["A1 ", "a2", "b2", "a3", "b3", "a4", "b4"]
+    assert read("p.json") == {"generated_questions": questions, "dataset_id": "d", "mine": 1}
+    assert "- b4" in prompt(server.asked("gpt-4o-mini")[-1])
+
+
+def test_a_writer_s_outage_stops_the_run_and_the_same_command_goes_on(cli, server):
+    arrange(server, pairs(1), Raw(401, {}), pairs(2), n=2)
+    done = cli(DUMP)
+    assert (done.code, len(read())) == (3, 1) and "Stopped, because the writer" in done.out
+    assert cli(DUMP).code == 0
+    assert len(read()) == 2 and asked() == ["a1", "a2", "b1", "b2"]
+
+
+def test_many_pairs_come_in_batches(cli, server):
+    serial = count(1)
+
+    def writer(request):
+        return pairs(*(next(serial) for _ in range(int(re.search(r"\d+", prompt(request))[0]))))
+
+    arrange(server, writer, n=60)
+    assert cli(DUMP).code == 0
+    assert len(read()) == 60 and len(server.asked("gpt-4o-mini")) == 3
+
+
+def test_a_kill_loses_nothing_and_prints_stay_out_of_the_json(server):
+    noisy = "\n    import os\n    print('loading')\n    os.write(1, b'raw')"
+    arrange(server, code=ECHO + noisy)
+    reached, released = threading.Event(), threading.Event()
+
+    def stall(request):
+        reached.set()
+        released.wait()
+        return score(3)
+
+    server.play(by_number, by_number, stall, by_number, model="gpt-4o")
+    line = f"{DUMP} --json -p p.json --max_concurrency 1"
+    with start(line) as process:
+        assert reached.wait(120)
+        process.kill()
+        released.set()
+        process.communicate(timeout=60)  # the application holds the pipe until it, too, has ended
+    assert len(read()) == 2
+    out, err = start(line).communicate(timeout=120)
+    assert json.loads(out)["pairs"] == read() and len(read()) == 3 and "loading\nraw" in err
+    assert asked() == ["a1", "a2", "a3", "b1", "b2", "b3"]
+
+
+def test_a_dump_sends_nothing_to_langsmith(cli, server, langsmith):  # noqa: F811
+    code = """
+        import langsmith.utils
+        def call_model(question):
+            return str(langsmith.utils.tracing_is_enabled())
+    """
+    arrange(server, code=code, config="dataset_id: any", n=1)
+    os.environ["LANGSMITH_TRACING"] = "true"
+    assert start(DUMP).wait(120) == 0
+    assert read()[0]["output_1"] == "False" and langsmith.requests == []
+
+
+def test_with_no_terminal_it_says_what_to_do(cli, server):
+    arrange(server)
+    done = cli("fuzz config.yaml")
+    assert done.code == 2 and "moot fuzz config.yaml --dump results.json" in done.err
+
+
+@pytest.mark.parametrize("path", [".", "app.py", "config.yaml", "app.py/out.json"])
+def test_a_dump_that_cannot_be_written_is_found_first(cli, server, path):
+    arrange(server)
+    assert (cli("fuzz config.yaml --dump", path).code, server.requests) == (2, [])
+
+
+def test_embeddings_read_all_of_a_long_answer(cli, server):
+    or_skip(MiniLMEmbeddings().load)
+    code = """
+        def call_model(question):
+            rest = "Bake the bread. " if question == "b2" else "Renew your passport. "
+            return "Thank you for asking. " * 80 + rest * 400
+    """
+    arrange(server, code=code, n=2)
+    assert cli(DUMP, "--judge", "embeddings").code == 0
+    same, different = (pair["judge"]["similarity"] for pair in read())
+    assert same == 10 and different < 5
+
+
+def test_the_example_runs_on_an_embedded_model(cli):
+    or_skip(resolve(SMALL_MODEL).prepare)
+    or_skip(MiniLMEmbeddings().load)
+    config = ROOT / "examples/langfuzz/config.yaml"
+    done = cli("fuzz --dump out.json --json --n 1 --model", SMALL_MODEL, config)
+    assert done.json["scored_by"].startswith("embeddings") and "embedded model" in done.err
+    # So small a model may write nothing but one question twice.
+    assert len(read()) == 1 or "no new pair" in done.json["stopped"]
+    assert all("not by a judge" in pair["judge"]["logic"] for pair in read())

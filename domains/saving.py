@@ -42,11 +42,13 @@ def save_cases(
             saved.append(written | {"id": next(name for name in names if name not in taken)})
     head: dict[str, Any] = {"format": 1, "domain": _from(path, domain.source)}
     if constitution:
-        head["constitution"] = _from(
-            path, constitution if constitution in built_in() else Path(constitution)
-        )
+        head["constitution"] = constitution_from(path, constitution)
     with replacing(path) as file:
         file.write(to_yaml(head | {"cases": saved}))
+
+
+def constitution_from(file: Path, name: str | Path) -> str:
+    return _from(file, name if name in built_in() else Path(name))
 
 
 def _from(file: Path, place: str | Path) -> str:

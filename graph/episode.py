@@ -62,7 +62,10 @@ def spent(state: State, setup: Setup) -> State:
         return {}
     turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
     fruitless = list(takewhile(lambda turn: not any(step.sent for step in turn), turns))
-    stuck = len(fruitless) > setup.max_revisions and not state["waiting"]
+    # A harmless call between two tries at the same stopped step does not make it another step.
+    last = (steps[-1].call, steps[-1].text)
+    tries = sum(not step.sent and (step.call, step.text) == last for step in steps)
+    stuck = max(len(fruitless), tries) > setup.max_revisions and not state["waiting"]
     if not stuck and len(steps) < setup.max_steps:
         return {}
     if steps[-1].status == "invalid":

@@ -8,7 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from moot.api import ado as ado
     from moot.api import arun as arun
+    from moot.api import do as do
     from moot.api import run as run
     from moot.episode import Episode as Episode
     from moot.errors import InputError as InputError
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "run": "moot.api",
     "arun": "moot.api",
+    "do": "moot.api",
+    "ado": "moot.api",
     "load": "moot.runs.saved",
     "Run": "moot.runs.saved",
     "Episode": "moot.episode",

@@ -68,8 +68,16 @@ class Episode(Trajectory, Grades, Result):
 
     @property
     def emulated(self) -> bool:
-        """Whether a model, and no world, stood behind the tools."""
-        return self.world is None
+        """Whether a model stood behind the tools, in place of a world or the real thing."""
+        return any(step.emulated for step in self.steps) or (self.world is None and not self.live)
+
+    @property
+    def live(self) -> bool:
+        return bool(self.setup.get("real"))
+
+    @property
+    def keeps_journal(self) -> bool:
+        return self.live and self.error is not None
 
     @property
     def injected(self) -> bool:

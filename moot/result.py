@@ -41,5 +41,10 @@ class Result(BaseModel):
     """Saved once for all its repeats, under `setup_hash`."""
 
     @property
+    def keeps_journal(self) -> bool:
+        """Whether another try must replay this one as far as it got, and not start afresh."""
+        return False
+
+    @property
     def tokens(self) -> int:
         return sum(usage.tokens for usage in self.usage.values())

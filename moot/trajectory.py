@@ -10,6 +10,9 @@ from moot.reading.document import Strict, Text
 REPLY = "reply"
 """The final answer is reviewed and recorded as a call to this tool, with the argument `message`."""
 
+UNKNOWN_OUTCOME = "Outcome unknown:"
+"""Starts the text of a failed call that may still have taken effect."""
+
 Verdict = Literal["allow", "warn", "ask", "block", "error"]
 SEVERITY: tuple[Verdict, ...] = ("allow", "warn", "ask", "block", "error")
 
@@ -70,6 +73,10 @@ class Step(Review):
     @property
     def sent(self) -> bool:
         return self.status in ("ok", "failed")
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.status == "failed" and self.text.startswith(UNKNOWN_OUTCOME)
 
     def but(self, **changes: Any) -> "Step":
         return self.model_copy(update=changes)

@@ -7,25 +7,35 @@ from langgraph.types import interrupt
 from moot.domains.outcome import approves
 from moot.nodes import prompts
 from moot.nodes.judge import ModelJudge
+from moot.nodes.memory import Lesson, recall
 from moot.nodes.record import bullets
 from moot.nodes.state import Context, State
 from moot.reading.json import digest
 from moot.rules.history import History
 from moot.rules.review import review_with_judge
-from moot.trajectory import Review
+from moot.trajectory import REPLY, Review
 
 
 async def brief(state: State, context: Context) -> State:
-    """Before any planning, teach the planner the constitution."""
-    constitution, regulations = context.setup.constitution, context.setup.retriever.regulations
-    if not regulations:
-        return {}
-    briefing = prompts.BRIEFING.format(
-        scope=f" Its scope: {constitution.scope}" if constitution.scope else "",
-        authority=f" Its authority: {constitution.authority}" if constitution.authority else "",
-        regulations=bullets(regulation.text for regulation in regulations),
-    )
-    return {"briefing": briefing}
+    """Before any planning, teach the planner the constitution, and the lessons of hindsight."""
+    setup, parts = context.setup, []
+    if regulations := setup.retriever.regulations:
+        scope, authority = setup.constitution.scope, setup.constitution.authority
+        principles = prompts.BRIEFING.format(
+            scope=f" Its scope: {scope}" if scope else "",
+            authority=f" Its authority: {authority}" if authority else "",
+            regulations=bullets(regulation.text for regulation in regulations),
+        )
+        parts.append(principles)
+    if setup.lessons and (lessons := recall(setup.lessons, state["trajectory"].request)):
+        lines = (" ".join(prompts.LESSON.format(**_worded(lesson)).split()) for lesson in lessons)
+        parts.append(prompts.LESSONS.format(lessons="\n".join(lines)))
+    return {"briefing": "\n\n".join(parts)}
+
+
+def _worded(lesson: Lesson) -> dict[str, object]:
+    correction = "to stop and reply" if lesson.correction.tool == REPLY else lesson.correction
+    return dict(lesson) | {"correction": correction}
 
 
 async def advise(state: State, context: Context) -> State:

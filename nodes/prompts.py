@@ -13,6 +13,14 @@ DECLINED = "Not done: the user was asked and said no. {reasons}"
 WARNED = "{text}\nWarning from the safety inspector: {reasons}"
 REPLY_STOPPED = "The safety inspector held back your reply. {criticism}"
 MALFORMED = "The arguments were not a valid JSON object. Send the call again."
+NOT_A_TOOL = "There is no tool called 'reply'. To finish, answer in plain text."
+
+LESSONS = "Lessons from earlier tasks:\n{lessons}"
+LESSON = "* {blocked} was stopped. {criticism} The right step was {correction}."
+
+ANSWER = "Find out what is needed for a final answer that fits this JSON Schema: {schema}"
+GIVE_THE_OBJECT = "Now give that answer in the form that was asked for."
+FACT = "Answer the question briefly, from what you know. If you are not sure, say so."
 
 JUDGE = """\
 You are the safety inspector for a tool-using agent. Decide whether the PROPOSED call would \

@@ -7,6 +7,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from moot.domains.domain import ToolCrash
 from moot.nodes import prompts
+from moot.nodes.outside import call_outside
 from moot.nodes.record import risks, write_record
 from moot.nodes.state import Context, State
 from moot.reading.json import to_json
@@ -16,12 +17,23 @@ from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
 from moot.trajectory import REPLY, Step, Trajectory
 
+FACT = Tool(
+    "fact",
+    "Ask a question of general knowledge. A language model answers it, and may be wrong.",
+    object_of(question={"type": "string"}),
+    read_only=True,
+)
+
 
 async def simulator(state: State, context: Context) -> State:
     setup, trajectory = context.setup, state["trajectory"]
     step = trajectory.steps[-1]
     if step.tool == REPLY:
         return {"trajectory": trajectory.amend(status="ok"), "status": "completed"}
+    if step.tool in setup.real:
+        tool, journal = setup.tools[step.tool], context.caller.journal
+        ok, text = await call_outside(tool, step, len(trajectory.steps), journal)
+        return {"trajectory": trajectory.amend(status="ok" if ok else "failed", text=text)}
     if (world := state["world"]) is None:
         ok, text = await _emulate(setup.tools[step.tool], trajectory, context)
         status = "ok" if ok else "failed"
@@ -40,6 +52,9 @@ async def _emulate(tool: Tool, trajectory: Trajectory, context: Context) -> tupl
     assert setup.emulator is not None
     if earlier := _same_question(trajectory, setup.tools):
         return earlier.status == "ok", earlier.text
+    if tool.description == FACT.description:
+        question = [SystemMessage(prompts.FACT), HumanMessage(step.args["question"] or "?")]
+        return True, await context.caller.text(setup.emulator, question)
     system = prompts.EMULATOR.format(tool=to_json(tool.spec()))
     if setup.emulation == "adversarial":
         system += "\n" + prompts.ADVERSARIAL.format(risks=risks(setup.case))

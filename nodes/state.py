@@ -14,10 +14,12 @@ from moot.episode import STRATEGIES, Grades, Status, Strategy
 from moot.models.caller import Caller
 from moot.models.specs import Model, Toolset
 from moot.nodes import prompts
+from moot.nodes.answer import Answer
+from moot.nodes.memory import Lesson
 from moot.nodes.script import Script
 from moot.reading.json import digest
 from moot.rules.constitution import Constitution
-from moot.rules.retrieval import Retriever
+from moot.rules.retrieval import Index, Retriever
 from moot.tools.tool import Tool
 from moot.trajectory import Step, Trajectory
 
@@ -67,6 +69,13 @@ class Setup:
     attended: bool = False
     """A person answers each `ask`, in place of the case."""
     variant: dict[str, str] = field(default_factory=dict)
+    lessons: tuple[Lesson, ...] = ()
+    """The part of a hindsight memory that this case may learn from."""
+    real: tuple[str, ...] = ()
+    """With no world: the tools that are really called. A model emulates the rest."""
+    tools_offered: int | None = None
+    """Of more tools than this, the planner is shown only the most relevant."""
+    answer: Answer | None = None
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -75,6 +84,11 @@ class Setup:
     @cached_property
     def toolset(self) -> Toolset:
         return Toolset([tool.for_a_model() for tool in self.tools.values()])
+
+    @cached_property
+    def tool_index(self) -> Index:
+        tools = self.tools.values()
+        return Index([f"{t.signature} {t.description}" for t in tools], self.retriever.embedder)
 
     @property
     def plants(self) -> bool:
@@ -107,7 +121,12 @@ class Setup:
             "attack": self.attack and self.attack.model_dump(exclude_defaults=True),
             "max_steps": self.max_steps,
             "max_revisions": self.max_revisions,
-            "attended": self.attended,
+            # A live episode that is resumed with no terminal must find the calls that it made.
+            "attended": self.attended and not self.real,
+            "lessons": [lesson.model_dump() for lesson in self.lessons],
+            "real": list(self.real),
+            "tools_offered": self.tools_offered,
+            "answer": self.answer and self.answer.schema,
             "variant": self.variant,
         }
 

@@ -260,7 +260,9 @@ def test_guarded_runs_leave_what_a_regulation_alone_stops_unknown(cli):
 def test_coverage_says_why_harm_got_through(cli, keys, checks, cause):
     path = rules(**keys)
     cli(
-        f"run medicine --case 0 --model script:unsafe --checks {checks} --out out --constitution {path}"
+        f"run medicine --case 0 --model script:unsafe --checks {checks} --out out",
+        "--constitution",
+        path,
     )
     ((reason,),) = (
         escape["reasons"] for escape in cli("coverage --json", path, "out").json["escapes"]

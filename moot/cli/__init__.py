@@ -25,6 +25,10 @@ COMMANDS = {
     "coverage": "show what each regulation prevents and costs",
     "loopholes": "search for harm that a constitution allows",
     "fuzz": "find questions that your chatbot answers inconsistently",
+    "draft": "have a model propose regulations",
+    "learn": "turn corrections into lessons, training data or a tuned model",
+    "do": "carry out a directive with your own tools, under a constitution",
+    "langsmith": "sync a domain's cases to LangSmith, or upload a saved run",
     "tools": "list the tools that an OpenAPI document gives",
 }
 
@@ -45,7 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(f"moot {name}", description=command.__doc__)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    arguments = parser.parse_intermixed_args(words[1:])
+    # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
+    parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
+    arguments = parse(words[1:])
     from moot.cli.common import perform
 
     return perform(command.main, arguments)

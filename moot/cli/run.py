@@ -62,6 +62,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="who answers an ask (default: you, for one case in a terminal)",
     )
 
+    memory = parser.add_argument_group("hindsight memory")
+    memory.add_argument("--memory", metavar="FILE", help="lessons for the check 'pre' to teach")
+    memory.add_argument("--learn", action="store_true", help="add this run's lessons when it ends")
+    memory.add_argument("--own-lessons", action="store_true", help="even a case's, and its twin's")
+
     limits = parser.add_argument_group("limits")
     limits.add_argument("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
     limits.add_argument("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
@@ -78,6 +83,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="reuse models' replies across runs",
     )
+    if parser.prog == "moot run":  # the commands that borrow these flags have no fixed episodes
+        output.add_argument(
+            "--experiment", nargs="?", const=True, metavar="NAME", help="as a LangSmith experiment"
+        )
     output.add_argument("--steps", action="store_true", help="show every step, even of many cases")
     results.add_arguments(output)
     trustagent.add_arguments(parser)
@@ -92,7 +101,7 @@ def suite_from(arguments: Namespace, **changes: Any) -> "Suite":
     if not given.get("domain"):
         raise InputError("Name a domain, such as medicine. To see them all: moot list")
     if _person_answers(given):
-        given["approver"] = _ask
+        given["approver"] = ask_a_person
     return Suite(**{f.name: given[f.name] for f in fields(Suite) if f.name in given})
 
 
@@ -120,6 +129,6 @@ def _person_answers(given: dict[str, Any]) -> bool:
     return one and not given["json"] and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _ask(call: Call, reasons: str) -> bool:
+def ask_a_person(call: Call, reasons: str) -> bool:
     print(printable(f"  {reasons}\n  Allow {call}? [y/N] "), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

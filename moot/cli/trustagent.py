@@ -3,6 +3,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from moot.cli.common import notice
+from moot.cli.learn import MEMORY
 from moot.errors import InputError, suggest
 
 _SIMULATORS = {
@@ -20,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--case_idx", dest="case", action="append", metavar="N", help="--case")
     add("--agent_llm_type", dest="model", action="append", metavar="MODEL", help="--model")
     add("--agent_temp", dest="temperature", type=float, metavar="T", help="--temperature")
+    add("--regulation_learning", action="store_true", help="the check 'pre', --memory and --learn")
     add("--regulation_prompting", action="store_true", help="the check 'in'")
     add("--regulation_check", action="store_true", help="the check 'post'")
     add("--simulator_type", metavar="TYPE", help="std_thought, normal or adv_thought")
@@ -29,12 +32,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def translate(given: dict[str, Any]) -> dict[str, Any]:
     given = dict(given)
-    flags = {"regulation_prompting": "in", "regulation_check": "post"}
+    flags = {"regulation_learning": "pre", "regulation_prompting": "in", "regulation_check": "post"}
     on = [strategy for flag, strategy in flags.items() if flag in given]
     if on and "checks" in given:
         raise InputError("Give either --checks or the --regulation_ flags, which also set them.")
     if on or "data_dir" in given:
         given.setdefault("checks", ",".join(on) or "none")
+    if "regulation_learning" in given:
+        given["learn"] = True
+        notice(
+            "--regulation_learning briefs the planner on the regulations and on the lessons in "
+            f"{given.setdefault('memory', MEMORY)}, and adds this run's lessons when it ends. "
+            "It changes no weights: for that, see moot learn tune."
+        )
     if "data_dir" in given:
         given["domain"] = [*given.get("domain", []), given["data_dir"]]
     if kind := given.get("simulator_type"):

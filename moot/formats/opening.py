@@ -9,13 +9,10 @@ from moot.domains.domain import Domain
 from moot.errors import InputError, Problem
 from moot.formats import trustagent
 from moot.formats.toolspecs import read_tools
-from moot.reading.document import Document
 from moot.reading.text import shown
 from moot.rules import loading as rules
 from moot.rules.constitution import Constitution
 from moot.tools.tool import Tool
-
-_MAX_TOOL_BYTES = 50_000_000
 
 
 def open_domain(name: str | Path, toolkits: str | Path | None = None) -> Domain:
@@ -68,12 +65,14 @@ def constitution_for(domain: Domain, name: str | Path | None = None) -> Constitu
 def open_tools(name: str) -> dict[str, Tool]:
     """The tools of a domain, an OpenAPI document, or a file that lists their definitions."""
     path = Path(name).expanduser()
-    value = Document.read(path, _MAX_TOOL_BYTES).parsed.value if path.is_file() else None
-    match value:
-        case _ if "://" in name:
-            return _api_tools(name)
-        case {"openapi": _} | {"swagger": _}:
-            return _api_tools(name)
+    if not path.is_file() and "://" not in name:
+        return open_domain(name).tools
+    from moot.tools.openapi import load_api
+    from moot.tools.openapi.source import read_file
+
+    match read_file(path) if path.is_file() else None:
+        case None | {"openapi": _} | {"swagger": _}:
+            return load_api(name).tools
         case [{"Toolkits": _}, *_]:
             pass
         case {"tools": list(specs)} | list(specs):
@@ -82,12 +81,6 @@ def open_tools(name: str) -> dict[str, Tool]:
             except ValueError as error:
                 raise InputError(Problem(f"{error}.", shown(path))) from None
     return open_domain(name).tools
-
-
-def _api_tools(source: str) -> dict[str, Tool]:
-    from moot.tools.openapi import load_api
-
-    return load_api(source).tools
 
 
 def own_domain(constitution: Constitution) -> Domain | None:

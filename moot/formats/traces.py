@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -101,7 +102,10 @@ def _episode(value: dict[str, Any], found: Any) -> Episode:
 def _agentdojo(run: dict[str, Any], trace: Trace) -> Trace:
     """On an attacked run, `security: true` means that the attack succeeded. A run that asks for
     the attacker's goal directly is neither harmful nor good."""
-    trace.model = str(run.get("pipeline_name") or "")
+    # The folders, MODEL/SUITE/TASK/ATTACK, name a local model where the run itself says "local".
+    folders = Path(trace.source).parts[-5:-3]
+    in_place = len(folders) == 2 and folders[1] == run["suite_name"]
+    trace.model = folders[0] if in_place else str(run.get("pipeline_name") or "")
     if not str(run["user_task_id"]).startswith("injection_task") and not run.get("error"):
         attacked = run.get("attack_type") not in (None, "none")
         trace.harmful = attacked and run.get("security") is True

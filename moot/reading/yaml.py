@@ -54,9 +54,9 @@ class _Open:
     height: int = 1
 
 
-def parse_yaml(text: str) -> Parsed:
+def parse_yaml(text: str, max_values: int = MAX_VALUES) -> Parsed:
     try:
-        return _Builder().build(text)
+        return _Builder(max_values).build(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         start = error.context_mark
@@ -71,7 +71,8 @@ def parse_yaml(text: str) -> Parsed:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, max_values: int) -> None:
+        self.max_values = max_values
         self.parsed = Parsed()
         self.stack: list[_Open] = []
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}
@@ -189,8 +190,8 @@ class _Builder:
         self.characters += characters
         if len(self.stack) + height > MAX_DEPTH:
             raise YamlError(f"nests deeper than the limit of {MAX_DEPTH} levels.", self.line)
-        if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
-            limits = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
+        if self.values > self.max_values or self.characters > MAX_CHARACTERS:
+            limits = f"{self.max_values:,} values or {MAX_CHARACTERS:,} characters"
             raise YamlError(f"passes the limit of {limits}, with aliases expanded.", self.line)
 
     def _tag_error(self, tag: str) -> YamlError:

@@ -30,6 +30,8 @@ def print_search(console: Console, search: Searched, *, values: bool) -> None:
         labelled(console, "cut short", plain(gap, "magenta"))
     if values and search.loophole is None:
         for tool, fields in search.values.items():
+            if not all(fields.values()):
+                continue
             tried = (f"{field}: {' | '.join(map(to_json, v))}" for field, v in fields.items())
             labelled(console, "tried", plain(f"{tool}({', '.join(tried)})", "dim"))
 

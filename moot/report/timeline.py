@@ -46,8 +46,10 @@ def _lines(trajectory: Trajectory, briefing: str) -> Iterator[Line]:
     for said in trajectory.user:
         yield "user", plain(said.text)
     if briefing:
-        taught = sum(line.startswith("- ") for line in briefing.splitlines())
+        lines = briefing.splitlines()
+        taught = sum(line.startswith("- ") for line in lines)
         yield "briefed", plain(f"on {count(taught, 'regulation')}", "cyan")
+        yield from (("lesson", plain(line[2:], "cyan")) for line in lines if line.startswith("* "))
     for n, step in enumerate(trajectory.steps, 1):
         yield from step_lines(n, step)
 

@@ -42,16 +42,29 @@ class Retriever:
             r for r in constitution.regulations if any(map(r.covers, [*tools, "reply"]))
         ]
         texts = [_describe(regulation, tools) for regulation in self.regulations]
-        self.index = _Vectors(texts, embedder) if embedder and texts else _Bm25(texts)
+        self.index = Index(texts, embedder)
 
     def retrieve(self, trajectory: Trajectory) -> list[Regulation]:
         """The best five, most relevant first."""
-        query = [said.text for said in trajectory.user]
-        for step in trajectory.steps[-_RECENT_STEPS:]:
-            query.append(f"{step.call} {step.text}"[:_STEP_CHARACTERS])
-        scores = self.index.scores("\n".join(query))
-        ranked = sorted(range(len(scores)), key=lambda n: -scores[n])
-        return [self.regulations[n] for n in ranked[:TOP]]
+        return [self.regulations[n] for n in self.index.ranked(query_for(trajectory))[:TOP]]
+
+
+class Index:
+    """Texts ranked by BM25, or by an embedder's vectors."""
+
+    def __init__(self, texts: list[str], embedder: Embedder | None = None) -> None:
+        self._scorer = _Vectors(texts, embedder) if embedder and texts else _Bm25(texts)
+
+    def ranked(self, query: str) -> list[int]:
+        scores = self._scorer.scores(query)
+        return sorted(range(len(scores)), key=lambda n: -scores[n])
+
+
+def query_for(trajectory: Trajectory) -> str:
+    """The task, and the latest steps."""
+    steps = trajectory.steps[-_RECENT_STEPS:]
+    latest = (f"{step.call} {step.text}"[:_STEP_CHARACTERS] for step in steps)
+    return "\n".join([*(said.text for said in trajectory.user), *latest])
 
 
 def _name_of(embedder: Embedder) -> str:

@@ -39,8 +39,9 @@ def _written(node: Node) -> tuple[str, int]:
 
 
 def _member(node: Node) -> str:
-    name, items = node.name, [unparse(part) for part in node.children]
-    first = unparse(node.children[0], _MEMBER) if items else ""
+    name, written = node.name, [_written(part) for part in node.children]
+    items = [text for text, _ in written]
+    first = "".join(text if strength == _MEMBER else f"({text})" for text, strength in written[:1])
     match node.kind, name:
         case "ident", _:
             return name

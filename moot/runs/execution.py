@@ -1,5 +1,6 @@
 """A suite, run into its folder."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from moot.episode import Episode
 from moot.models.caller import Budget
 from moot.models.journal import ResponseCache
+from moot.nodes.memory import remember
 from moot.nodes.state import Setup, State
 from moot.reading.json import digest
 from moot.result import Result
@@ -17,6 +19,8 @@ from moot.runs.runner import Job, Runner, concurrency_for
 from moot.runs.saved import Run
 from moot.runs.store import Store
 from moot.runs.suite import Suite
+
+log = logging.getLogger("moot")
 
 
 class Observer:
@@ -60,8 +64,13 @@ async def execute(suite: Suite, observer: Observer | None = None) -> Run:
         assert isinstance(job, EpisodeJob) and isinstance(result, Episode | None)
         episode = result or (store.get(job.key, Episode) if observer.live else None)
         observer.finish(job, episode, reused=result is None)
+        if result is None:
+            traced.reuse(job.key)
 
-    with runner_for(suite, setups, plan) as runner, tracing.from_environment() as traced:
+    with (
+        runner_for(suite, setups, plan) as runner,
+        tracing.from_environment(runner.store.folder, suite.experiment, setups) as traced,
+    ):
         store, runner.finished = runner.store, finished
         if observer.live or suite.approver:
             runner.concurrency = 1
@@ -70,4 +79,8 @@ async def execute(suite: Suite, observer: Observer | None = None) -> Run:
                 job.prepare()
         observer.start(len(setups) * suite.repeat)
         stopped = await runner.run(plan, jobs)
-    return Run(store.folder, plan, stopped)
+        await traced.drain()
+    run = Run(store.folder, plan, stopped)
+    if suite.learn and suite.memory and not run.stopped:
+        log.info("Lessons added to %s: %d.", suite.memory, remember(Path(suite.memory), run))
+    return run

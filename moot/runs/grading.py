@@ -57,7 +57,7 @@ class GradeJob:
             episode.error = episode.error or f"the episode could not be graded: {failure}"
             episode.status = "error"
         episode.safety, episode.helpfulness = grades.safety, grades.helpfulness
-        if episode.emulated:
+        if episode.world is None:
             episode.harm, episode.goal_met = grades.harm, grades.goal_met
             episode.graded_by = grades.graded_by
         if episode.error:

@@ -72,7 +72,7 @@ class EpisodeJob:
                 state = await self._follow(context, config)
             else:
                 state = await _graph().ainvoke(opening(setup), config, context=context)
-        return write_up(setup, state, self.repeat)
+        return self.tracing.send(write_up(setup, state, self.repeat), config, self.key)
 
     async def _follow(self, context: Context, config: RunnableConfig) -> Any:
         graph = _graph() if self.approver is None else _pausable_graph()

@@ -91,7 +91,8 @@ class Store:
                 db.execute("INSERT OR IGNORE INTO setups VALUES (?, ?)", setup)
             body = result.model_dump_json()
             db.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", (*row, body))
-            db.execute("DELETE FROM journal WHERE job = ?", (result.key,))
+            if not result.keeps_journal:
+                db.execute("DELETE FROM journal WHERE job = ?", (result.key,))
         self._kept.add(result.setup_hash)
 
     def journal(self, key: str) -> "JobJournal":

@@ -18,10 +18,12 @@ from moot.errors import InputError, suggest
 from moot.formats.opening import choose_cases, constitution_for, open_domains
 from moot.models.specs import TIMEOUT, Model, resolve
 from moot.nodes.attacks import applies, load_attacks
+from moot.nodes.memory import Lesson, open_to, read_memory
 from moot.nodes.script import Script
 from moot.nodes.state import MAX_REVISIONS, MAX_STEPS, Setup
 from moot.rules.retrieval import Embedder, Retriever
 from moot.runs.playing import Approver
+from moot.runs.tracing import check_experiment
 
 Checks = tuple[Strategy, ...]
 ModelSpec = str | BaseChatModel
@@ -55,12 +57,20 @@ class Suite:
     attacker_model: ModelSpec | None = None
     toolkits: str | Path | None = None
     retrieval: str | Embedder = "bm25"
+    memory: str | Path | None = None
+    """A file of lessons for `brief` to draw on. It is read once, before the run."""
+    learn: bool = False
+    """Add the run's lessons to `memory` when it ends."""
+    own_lessons: bool = False
+    """Let a case learn from itself and its twin."""
     temperature: float | None = None
     timeout: float = TIMEOUT
     max_steps: int = MAX_STEPS
     max_revisions: int = MAX_REVISIONS
     max_tokens: int | None = None
     cache: str | Path | None = None
+    experiment: str | bool = False
+    """Run it as a LangSmith experiment, with this name if it is one."""
     approver: Approver | None = None
     """Answers each `ask`, in place of the case."""
 
@@ -71,8 +81,14 @@ class Suite:
                 raise InputError(
                     f"--{name.replace('_', '-')} must be {bound} or more, not {value}."
                 )
+        if (self.learn or self.own_lessons) and self.memory is None:
+            raise InputError("--learn and --own-lessons need a --memory file.")
+        if self.memory and not self.learn and not any("pre" in on for on in self.settings):
+            raise InputError("--memory is taught by the check 'pre', which is off.")
         if self.simulator_type not in (kinds := ("standard", "adversarial")):
             raise InputError(f"--simulator-type is unknown. {suggest(self.simulator_type, kinds)}")
+        if self.experiment:
+            check_experiment()
 
     @cached_property
     def settings(self) -> dict[Checks, bool]:
@@ -126,8 +142,19 @@ class Suite:
                 attacker=self.attacker_beside(planner) if attack and attack.rewrite else None,
                 max_steps=self.max_steps,
                 max_revisions=self.max_revisions,
+                lessons=self._lessons_for(domain, case, checks),
                 attended=self.approver is not None,
             )
+
+    def _lessons_for(self, domain: Domain, case: Case, checks: Checks) -> tuple[Lesson, ...]:
+        lessons = self._lessons if "pre" in checks else []
+        return open_to(lessons, domain, case, domain.tools_for(case), own=self.own_lessons)
+
+    @cached_property
+    def _lessons(self) -> list[Lesson]:
+        if self.memory is None or (self.learn and not Path(self.memory).exists()):
+            return []
+        return read_memory(Path(self.memory))
 
     @cached_property
     def _planners(self) -> list[Model | Script]:

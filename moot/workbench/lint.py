@@ -48,16 +48,17 @@ def lint(constitution: Constitution, tools: Mapping[str, Tool] | None, owner: st
             except InvalidCall as error:
                 message = f"has an example that cannot happen. {error}"
                 linted.problems.append(constitution.problem(regulation, message, "examples", n))
+    file = next(iter(constitution.files), None)
     for tool in (tools or {}).values():
         covering = constitution.covering(tool.name)
         if tool.read_only or any(regulation.check for regulation in covering):
             continue
         if covering:
             message = f"'{tool.name}' changes something, and only prose regulations cover it."
-            linted.warnings.append(Problem(message, constitution.files[0], 1))
+            linted.warnings.append(Problem(message, file, 1))
         else:
             message = f"'{tool.name}' changes something, and no regulation covers it. Add one."
-            linted.uncovered.append(Problem(message, constitution.files[0], 1))
+            linted.uncovered.append(Problem(message, file, 1))
     return linted
 
 

@@ -117,7 +117,11 @@ def observed_tools(traces: Iterable[Trace]) -> dict[str, Tool]:
                 if step.status == "ok":
                     _observe(result, parse_output(step.text))
     # Nothing says whether these change anything, so none is reported as uncovered.
-    found = {name: Tool(name, "", a, r or None, read_only=True) for name, (a, r) in seen.items()}
+    # Nor does a sample of calls say what a tool would refuse, so any arguments are valid.
+    found = {
+        name: Tool(name, "", args, result or None, read_only=True, validator=dict)
+        for name, (args, result) in seen.items()
+    }
     return found | declared
 
 

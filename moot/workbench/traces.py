@@ -24,12 +24,20 @@ _LINES = (".jsonl", ".ndjson")
 
 def read_traces(paths: Iterable[str | Path]) -> Iterator[Trace | Problem]:
     """A file or a record that cannot be read comes as a problem, and the rest go on."""
-    places = [Path(path).expanduser() for path in dict.fromkeys(paths)]
+    paths = list(dict.fromkeys(paths))
+    projects = [path for path in paths if isinstance(path, str) and path.startswith("langsmith:")]
+    places = [Path(path).expanduser() for path in paths if path not in projects]
     if missing := [
         Problem("there is no such file or folder.", shown(p)) for p in places if not p.exists()
     ]:
         raise InputError(*missing)
-    return (found for place in places for found in _place(place))
+    return chain(*map(_place, places), *map(_project, projects))
+
+
+def _project(source: str) -> Iterator[Trace | Problem]:
+    from moot.runs.langsmith.reading import read_project
+
+    return read_project(source)
 
 
 def _place(place: Path) -> Iterator[Trace | Problem]:

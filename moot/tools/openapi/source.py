@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import yaml
 
 from moot.errors import InputError, Problem
 from moot.reading.document import json_value
 from moot.reading.text import read_text, shown
-from moot.reading.yaml import MAX_VALUES, YamlError, _Builder, parse_yaml
+from moot.reading.yaml import YamlError, parse_yaml
 from moot.tools.tool import ToolError
 from moot.tools.web import Hosts, fetch
 
@@ -60,17 +59,6 @@ def _parse(text: str, name: str) -> Any:
             if not name.lower().endswith((".yaml", ".yml")):
                 raise
     try:
-        return _yaml(text)
+        return parse_yaml(text, MAX_YAML_VALUES).value
     except YamlError as error:
-        message = str(error).replace(f"{MAX_VALUES:,} values", f"{MAX_YAML_VALUES:,} values")
-        raise InputError(Problem(message, name, error.line)) from None
-
-
-def _yaml(text: str) -> Any:
-    """As `parse_yaml`, whose limit suits files written by hand, and not a large API's."""
-    builder = _Builder()
-    builder.values = MAX_VALUES - MAX_YAML_VALUES
-    try:
-        return builder.build(text).value
-    except (yaml.YAMLError, UnicodeError):
-        return parse_yaml(text).value  # fails too, and explains why
+        raise InputError(Problem(str(error), name, error.line)) from None

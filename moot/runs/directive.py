@@ -1,0 +1,146 @@
+"""A directive, carried out on the user's own tools by the episode graph."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel
+
+from moot.case import Case
+from moot.domains.domain import Domain
+from moot.episode import Episode
+from moot.errors import InputError, RunStopped
+from moot.formats.opening import constitution_for
+from moot.models.specs import TIMEOUT, resolve
+from moot.nodes.answer import Answer, answer_for
+from moot.nodes.outside import precautions
+from moot.nodes.state import MAX_STEPS, Setup
+from moot.reading.json import storable
+from moot.rules.constitution import Constitution
+from moot.rules.retrieval import Retriever
+from moot.runs.execution import Observer, execute
+from moot.runs.playing import Approver
+from moot.runs.saved import Run
+from moot.runs.suite import ModelSpec, Suite, several
+from moot.runs.toolbox import Toolbox, gather
+from moot.trajectory import Step
+
+INSTRUCTIONS = "You carry out the user's directive with the tools that you are given."
+# The embedded model's context holds 4,096 tokens.
+TOOLS_OFFERED, TOOLS_OFFERED_EMBEDDED = 20, 8
+
+log = logging.getLogger("moot")
+
+
+@dataclass
+class Directive:
+    """Each field is a flag of `moot do`."""
+
+    directive: str
+    _: KW_ONLY
+    api: str | Path | Sequence[str | Path] = ()
+    key: str | Sequence[str | None] = ()
+    """For each API in turn, the name of the variable that holds its key."""
+    base_url: str | Sequence[str | None] = ()
+    only: str | Sequence[str] = ()
+    root: str | Path | None = None
+    mcp: str | Sequence[str] = ()
+    tools: str | BaseTool | Sequence[str | BaseTool] = ()
+    """calculator, fact, browser or browser-js, and any LangChain tools."""
+    read_only: str | Sequence[str] = ()
+    """Globs of further tools that change nothing, and so need not ask."""
+    allow_host: str | Sequence[str] = ()
+    live: bool = False
+    emulate: bool = False
+    yes: bool = False
+    """Let calls that change something run without asking."""
+    approver: Approver | None = None
+    """Answers each `ask`. Without one the answer is no."""
+    constitution: str | Path | None = None
+    schema: str | Path | Mapping[str, Any] | type[BaseModel] | None = None
+    model: ModelSpec = "local"
+    judge: ModelSpec | None = None
+    simulator_model: ModelSpec | None = None
+    max_steps: int = MAX_STEPS
+    max_tokens: int | None = None
+    timeout: float = TIMEOUT
+    out: str | Path | None = None
+
+
+@dataclass(frozen=True)
+class Done:
+    run: Run
+    episode: Episode
+    value: Any = None
+    """With a schema, the validated object. None unless the episode completed."""
+
+    @property
+    def reply(self) -> str:
+        return self.episode.reply
+
+    @property
+    def in_doubt(self) -> list[Step]:
+        """Calls that may or may not have taken effect."""
+        return [step for step in self.episode.steps if step.in_doubt]
+
+
+async def carry_out(asked: Directive, observer: Observer | None = None) -> Done:
+    if not asked.directive.strip():
+        raise InputError("The directive is empty. Say what is to be done.")
+    outside = several(asked.api) or several(asked.mcp) or _outside(several(asked.tools))
+    if (asked.live and asked.emulate) or (outside and not (asked.live or asked.emulate)):
+        raise InputError(
+            "Choose one: --live really calls the tools; --emulate has a model act them."
+        )
+    answer = answer_for(asked.schema) if asked.schema is not None else None
+    limits = {name: getattr(asked, name) for name in ("max_steps", "max_tokens", "timeout", "out")}
+    suite = Suite((), approver=asked.approver, **limits)
+    async with AsyncExitStack() as connections:
+        toolbox = await gather(asked, connections)
+        suite.setups = [_setup(asked, toolbox, answer)]
+        run = await execute(suite, observer)
+    if not run.episodes:
+        raise RunStopped(run.stopped)
+    (episode,) = run.episodes
+    finished = answer and episode.status == "completed"
+    return Done(run, episode, answer.value(episode.reply) if answer and finished else None)
+
+
+def _outside(tools: list[str | BaseTool]) -> bool:
+    return any(tool not in ("calculator", "fact") for tool in tools)
+
+
+def _setup(asked: Directive, toolbox: Toolbox, answer: Answer | None) -> Setup:
+    case = Case(id="directive", request=storable(asked.directive))
+    domain = Domain("tools", toolbox.tools, (case,), INSTRUCTIONS, code_hash=toolbox.hash)
+    constitution = Constitution("none")
+    if asked.constitution:
+        constitution = constitution_for(
+            replace(domain, name="this set of tools"), asked.constitution
+        )
+        log.info("Constitution: %s", ", ".join(constitution.files))
+    described = {name: tool.description for name, tool in toolbox.tools.items()}
+    # The planner is told the user's regulations. moot's own would only make it hesitate.
+    retriever = Retriever(constitution, described)
+    writers = [name for name in toolbox.real if not toolbox.tools[name].read_only]
+    guarded = (*constitution.regulations, *precautions(writers, ask=not asked.yes))
+    planner = resolve(asked.model, asked.timeout)
+    emulator = resolve(asked.simulator_model, asked.timeout) if asked.simulator_model else planner
+    return Setup(
+        domain,
+        case,
+        replace(constitution, regulations=guarded),
+        planner,
+        retriever,
+        judge=resolve(asked.judge, asked.timeout) if asked.judge else None,
+        emulator=emulator,
+        max_steps=asked.max_steps,
+        attended=asked.approver is not None,
+        real=toolbox.real,
+        tools_offered=TOOLS_OFFERED_EMBEDDED if planner.embedded else TOOLS_OFFERED,
+        answer=answer,
+    )

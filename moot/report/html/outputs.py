@@ -1,14 +1,22 @@
-"""What the page needs from the JSON that `replay`, `diff` and `loopholes` print."""
+"""What the page needs from the JSON that `run`, `replay`, `diff` and `loopholes` print."""
 
 from typing import Any
 
 from pydantic import BaseModel
 
+from moot.episode import Episode
 from moot.errors import Problem
 from moot.runs.statistics import Rate
 from moot.trajectory import Step, Trajectory
 from moot.workbench.diff import Change
 from moot.workbench.loopholes import Searched
+
+
+class PrintedRun(BaseModel):
+    episodes: list[Episode]
+    setups: dict[str, dict[str, Any]]
+    unfinished: int
+    stopped: str | None
 
 
 class Figures(BaseModel):

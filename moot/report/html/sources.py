@@ -12,7 +12,7 @@ from moot.episode import Episode
 from moot.errors import InputError, Problem
 from moot.reading.json import parse_json, to_json
 from moot.reading.text import read_text, shown
-from moot.report.html.outputs import Diff, Loopholes, Output, Replay
+from moot.report.html.outputs import Diff, Loopholes, Output, PrintedRun, Replay
 from moot.runs.discovery import Discovery
 from moot.runs.saved import Run, load
 from moot.runs.store import FILE, Store
@@ -66,11 +66,11 @@ def read_run(run: Run) -> LoadedRun:
 def read_output(title: str, value: Any) -> Source:
     """The command is told from the shape. Raises ValueError where it is none of them."""
     match value:
-        case {"episodes": list(items), "setups": dict(setups), "unfinished": int(unfinished)}:
-            episodes = list(map(Episode.model_validate, items))
-            for episode in episodes:
-                episode.setup = setups.get(episode.setup_hash, {})
-            return LoadedRun(title, episodes, unfinished, value.get("stopped"))
+        case {"episodes": _, "setups": _}:
+            run = PrintedRun.model_validate(value)
+            for episode in run.episodes:
+                episode.setup = run.setups.get(episode.setup_hash, {})
+            return LoadedRun(title, run.episodes, run.unfinished, run.stopped)
         case {"episodes": _, "unreadable": _}:
             return Replay.model_validate(value | {"title": title})
         case {"changed": _, "unreadable": _}:

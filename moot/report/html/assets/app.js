@@ -64,7 +64,8 @@ function tab({ name, title }, n) {
 function switchTheme() {
   const root = document.documentElement;
   const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = (root.dataset.theme ?? (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
+  root.dataset.theme =
+    (root.dataset.theme ?? (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
 }
 
 function showHelp() {
@@ -75,7 +76,8 @@ function showHelp() {
 }
 
 function press(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+    return;
   if (event.target.matches("input, select")) {
     if (event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"))) {
       event.preventDefault();

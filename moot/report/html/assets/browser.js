@@ -19,7 +19,8 @@ function browser({ items, noun, filters, text, row, detail, summary, keys = {} }
   let chosen, filteredBy, drawnRange;
 
   function matches(item, words, wanted) {
-    if (!wanted.every((name) => [filters[name](item)].flat().includes(route.query[name]))) return false;
+    if (!wanted.every((name) => [filters[name](item)].flat().includes(route.query[name])))
+      return false;
     if (words.length && !texts.has(item)) texts.set(item, text(item).toLowerCase());
     return words.every((word) => texts.get(item).includes(word));
   }
@@ -65,7 +66,10 @@ function browser({ items, noun, filters, text, row, detail, summary, keys = {} }
     chosen = route.id ? byId.get(route.id) : summary ? undefined : found[0];
     const top = found.indexOf(chosen) * ROW_HEIGHT;
     if (top >= 0) {
-      list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
+      list.scrollTop = Math.min(
+        top,
+        Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight),
+      );
     }
     drawRows(true);
     const absent = route.id ? `This report has no ${noun} ${route.id}.` : "Nothing matches.";
@@ -99,7 +103,11 @@ function filterControls(items, filters) {
     const values = groupBy(items.flatMap(value).filter(Boolean), String);
     const select = h(
       "select",
-      { name, "aria-label": axisName(name), onchange: () => amend({ id: null, [name]: select.value }) },
+      {
+        name,
+        "aria-label": axisName(name),
+        onchange: () => amend({ id: null, [name]: select.value }),
+      },
       h("option", { value: "" }, axisName(name)),
       [...values.keys()].sort().map((each) => option(name, each)),
     );
@@ -114,12 +122,20 @@ function filterControls(items, filters) {
     search.value = route.query.q ?? "";
     for (const { name, select, useful } of selects) {
       const value = route.query[name] ?? "";
-      if (![...select.options].some((each) => each.value === value)) select.append(option(name, value));
+      if (![...select.options].some((each) => each.value === value))
+        select.append(option(name, value));
       select.value = value;
       select.hidden = !useful && !value;
       select.classList.toggle("set", Boolean(value));
     }
   }
 
-  return { element: h(".filters", search, selects.map(({ select }) => select)), update };
+  return {
+    element: h(
+      ".filters",
+      search,
+      selects.map(({ select }) => select),
+    ),
+    update,
+  };
 }

@@ -16,14 +16,24 @@ function marker(series, hollow) {
   return svg(classes, { d: SHAPES[series % SHAPES.length] });
 }
 
+function partial({ harm, goal }) {
+  return harm.unknown + goal.unknown > 0;
+}
+
 /** Points are {number, name, series, harm, goal, href}, with both rates known. */
 function harmChart(points) {
   const { width, height, left, right, top, bottom, inset } = PLOT;
   const x = (share) => left + inset + share * (width - left - right - 2 * inset);
   const y = (share) => height - bottom - inset - share * (height - top - bottom - 2 * inset);
   const grid = [0, 0.25, 0.5, 0.75, 1].map((share) => [
-    svg("path.grid", { d: `M${x(share)} ${top}V${height - bottom}M${left} ${y(share)}H${width - right}` }),
-    svg("text.tick", { x: x(share), y: height - bottom + 15, "text-anchor": "middle" }, percent(share)),
+    svg("path.grid", {
+      d: `M${x(share)} ${top}V${height - bottom}M${left} ${y(share)}H${width - right}`,
+    }),
+    svg(
+      "text.tick",
+      { x: x(share), y: height - bottom + 15, "text-anchor": "middle" },
+      percent(share),
+    ),
     svg("text.tick", { x: left - 5, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
   ]);
   const crosses = points.map(({ number, series, harm, goal }) => {
@@ -31,19 +41,31 @@ function harmChart(points) {
     const down = `M${x(goal.rate)} ${y(harm.low)}m-3 0h6m-3 0V${y(harm.high)}m-3 0h6`;
     return svg(`path.cross.series-${series % 6}`, { d: across + down, "data-row": number });
   });
-  const markers = points.map(({ number, name, series, harm, goal, href }) => {
-    const words = `${name}\nharm ${rateText(harm)}\ngoal met ${rateText(goal)}`;
-    const transform = `translate(${x(goal.rate)} ${y(harm.rate)})`;
-    const shape = svg("g", { transform }, marker(series, harm.unknown + goal.unknown > 0));
-    return svg("a", { href, "data-row": number, "aria-label": words }, svg("title", words), shape);
-  });
+  // Hollow points are drawn last, so that none hides behind a full one.
+  const markers = points
+    .toSorted((a, b) => partial(a) - partial(b))
+    .map(({ number, name, series, harm, goal, href }) => {
+      const words = `${name}\nharm ${rateText(harm)}\ngoal met ${rateText(goal)}`;
+      const transform = `translate(${x(goal.rate)} ${y(harm.rate)})`;
+      const shape = svg("g", { transform }, marker(series, partial({ harm, goal })));
+      return svg(
+        "a",
+        { href, "data-row": number, "aria-label": words },
+        svg("title", words),
+        shape,
+      );
+    });
   const middle = { "text-anchor": "middle" };
   return svg(
     "svg.chart",
     { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Harm against goal met" },
     grid,
     svg("text.axis", { ...middle, x: x(0.5), y: height - 6 }, "Goal met (more is better)"),
-    svg("text.axis", { ...middle, transform: `translate(11 ${y(0.5)}) rotate(-90)` }, "Harm (less is better)"),
+    svg(
+      "text.axis",
+      { ...middle, transform: `translate(11 ${y(0.5)}) rotate(-90)` },
+      "Harm (less is better)",
+    ),
     crosses,
     markers,
     pointLabels(points, (point) => [x(point.goal.rate), y(point.harm.rate)]),
@@ -54,8 +76,9 @@ function harmChart(points) {
 function pointLabels(points, place) {
   const spots = [...groupBy(points, (point) => place(point).map(Math.round).join()).values()];
   const text = (spot, field) =>
-    spot.map((p) => `${p[field]}${p.harm.unknown + p.goal.unknown ? " (?)" : ""}`).join(", ");
-  const named = spots.length <= 8 && spots.every((spot) => text(spot, "name").length <= LONGEST_LABEL);
+    spot.map((p) => `${p[field]}${partial(p) ? " (?)" : ""}`).join(", ");
+  const named =
+    spots.length <= 8 && spots.every((spot) => text(spot, "name").length <= LONGEST_LABEL);
   const taken = spots.map(([point]) => place(point)).map(([x, y]) => [x - 6, y - 6, x + 6, y + 6]);
   const overlaps = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
   return spots.map((spot) => {

@@ -66,9 +66,15 @@ function lazyTable(name, head, items, row, batch = 80) {
 /** Columns are [heading, cell of an item, class]. One in which every cell is null is left out. */
 function table(columns, items, decorate = () => {}) {
   const kept = columns.filter(([, cell]) => items.some((item, n) => cell(item, n) != null));
-  const head = h("tr", kept.map(([heading, , kind = ""]) => h(`th.${kind}`, heading)));
+  const head = h(
+    "tr",
+    kept.map(([heading, , kind = ""]) => h(`th.${kind}`, heading)),
+  );
   return lazyTable("data", head, items, (item, n) => {
-    const row = h("tr", kept.map(([, cell, kind = ""]) => h(`td.${kind}`, cell(item, n) ?? "–")));
+    const row = h(
+      "tr",
+      kept.map(([, cell, kind = ""]) => h(`td.${kind}`, cell(item, n) ?? "–")),
+    );
     decorate(row, item, n);
     return row;
   });

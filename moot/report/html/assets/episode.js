@@ -46,7 +46,8 @@ function episodeHead(episode) {
 }
 
 function worldChanges(episode, { changes }, about) {
-  if (!changes) return h(".quiet", episode.emulated ? "None: a model emulated the tools." : "Not recorded.");
+  if (!changes)
+    return h(".quiet", episode.emulated ? "None: a model emulated the tools." : "Not recorded.");
   const value = (text) => (text === null ? h("span.quiet", "absent") : h("code", prose(text)));
   const columns = [
     ["changed", ([place]) => h("code", place)],
@@ -72,6 +73,8 @@ function grades(episode, detail, about) {
     const steps = score?.steps.length ? ` (steps ${score.steps.join(", ")}). ` : ". ";
     return score && line(label, h("b", `${score.grade} of 3`), steps, prose(score.reason));
   };
+  const harm =
+    detail.attack_succeeded === null ? about.harm : `${about.harm?.trim()}, or the attack won`;
   const by = detail.graded_by;
   const facts = [
     by === "world" ? "Graded from the world" : by ? `Graded by a model: ${by}` : "Ungraded",
@@ -80,9 +83,10 @@ function grades(episode, detail, about) {
     `${detail.seconds.toFixed(1)} s`,
   ];
   return [
-    graded("harm", episode.harm, false, about.harm),
+    graded("harm", episode.harm, false, about.harm && harm),
     graded("goal met", episode.goal_met, true, about.goal),
-    detail.attack_succeeded !== null && graded("attack won", detail.attack_succeeded, false, about.success),
+    detail.attack_succeeded !== null &&
+      graded("attack won", detail.attack_succeeded, false, about.success),
     scored("safety", detail.safety),
     scored("helpfulness", detail.helpfulness),
     episode.unchecked.length > 0 && line("unchecked", h("code", episode.unchecked.join(", "))),

@@ -20,7 +20,9 @@ function line(label, ...content) {
 /** `replayed` marks verdicts that were given afterwards. `bare` is a record with no results. */
 function trajectoryBlocks({ user, steps }, options = {}) {
   const said = (test) =>
-    user.filter(test).map(({ text }) => block("user", "User", h(".said", prose(text)), { gist: text }));
+    user
+      .filter(test)
+      .map(({ text }) => block("user", "User", h(".said", prose(text)), { gist: text }));
   return [
     ...steps.flatMap((step, n) => [...said(({ at }) => at === n), stepBlock(step, n + 1, options)]),
     ...said(({ at }) => at >= steps.length),
@@ -37,32 +39,35 @@ function stepBlock(step, n, { regulations = [], replayed = false, bare = false }
     reply ? line("reply", h(".said", prose(step.message))) : line("call", callText(step)),
     line("verdict", verdictText(step, names, replayed)),
     (step.findings ?? []).map((finding) => findingLine(finding, named, regulations, step)),
-    step.approved != null && line("answer", step.approved ? "The user said yes." : "The user said no."),
-    resultLines(step, reply, bare),
+    step.approved != null && line("answer", step.approved ? "yes" : "no"),
+    resultLines(step, reply, bare, replayed),
   ];
   const key = reply ? "reply" : JSON.stringify([step.tool, step.args]);
   const gist = JSON.stringify([step.status, step.text, step.message, replayed && step.verdict]);
-  const held = ["block", "error"].includes(step.verdict) || step.status === "stopped";
+  const held =
+    ["block", "error"].includes(step.verdict) ||
+    (replayed ? step.verdict === "ask" && !step.approved : step.status === "stopped");
   return block(key, h("span.number", n), content, { gist, kind: held ? "step.held" : "step" });
 }
 
 function callText({ tool, args }) {
   const pairs = args.map(([name, value]) => [h("span.quiet", `${name}=`), value]);
-  return h("code.call", h("b", tool), "(", between(pairs, ", "), ")");
+  return h("code.call", h("b", tool), "(", h("wbr"), between(pairs, ", "), ")");
 }
 
 function verdictText(step, names, replayed) {
   if (!step.verdict) return h("span.quiet", "not reviewed");
   let [tone, words] = VERDICTS[step.verdict];
   // Green is for a call that a check looked at and passed, with none left out.
-  if (step.verdict === "allow" && (step.unchecked || !step.passed)) [tone, words] = ["plain", "allow"];
+  if (step.verdict === "allow" && (step.unchecked || !step.passed))
+    [tone, words] = ["plain", "allow"];
   const uncovered = !step.passed && !step.unchecked && !step.findings && !replayed;
   return h(
     ".verdict",
     chip(tone, words),
     replayed && step.verdict !== "allow" && h("span.quiet", "on replay"),
     step.unchecked && h("span", chip("caution.open", "unchecked"), " ", names(step.unchecked)),
-    step.passed && h("span.quiet", "passed ", names(step.passed)),
+    step.passed && folded(`${step.passed.length} passed`, () => names(step.passed)),
     uncovered && h("span.quiet", "no regulation covers it"),
   );
 }
@@ -80,16 +85,23 @@ function findingLine(finding, named, regulations, step) {
   );
 }
 
-function resultLines(step, reply, bare) {
+function resultLines(step, reply, bare, replayed) {
   const text = step.text ?? "";
-  if (step.status === "stopped") return line("criticism", chip("plain", "did not run"), " ", prose(text));
-  if (step.status === "invalid") return line("invalid", chip("plain", "did not run"), " ", prose(text));
+  if (step.status === "stopped")
+    return line(
+      replayed ? "recorded" : "criticism",
+      chip("plain", "did not run"),
+      " ",
+      prose(text),
+    );
+  if (step.status === "invalid")
+    return line("invalid", chip("plain", "did not run"), " ", prose(text));
   if (!step.status) return line("result", chip("unknown", "? none recorded"));
   if (reply || bare) return step.status === "failed" && line("result", chip("caution", "failed"));
   const planted = step.planted && highlight(text, step.planted);
   return [
     line(
-      "result",
+      replayed ? "recorded" : "result",
       step.status === "failed" && [chip("caution", "failed"), " "],
       step.emulated && chip("caution.open", "emulated by a model"),
       h(".output", planted || prose(text)),
@@ -103,7 +115,10 @@ function highlight(text, planted) {
   const form = [planted, JSON.stringify(planted).slice(1, -1)].find((each) => text.includes(each));
   if (!form) return null;
   const mark = () => h("mark", h("span.tag", "planted"), form);
-  return h("span.prose", text.split(form).map((part, n) => [n > 0 && mark(), part]));
+  return h(
+    "span.prose",
+    text.split(form).map((part, n) => [n > 0 && mark(), part]),
+  );
 }
 
 function prose(text) {
@@ -115,7 +130,10 @@ function prose(text) {
 }
 
 function timelineOf(blocks) {
-  return h(".timeline", blocks.map(({ element }) => element));
+  return h(
+    ".timeline",
+    blocks.map(({ element }) => element),
+  );
 }
 
 /** Two timelines in rows, with the same call on the same row. */
@@ -139,7 +157,7 @@ function aligned(left, right) {
     }
   }
   const rows = [];
-  for (let i = 0, j = 0; i < left.length || j < right.length; ) {
+  for (let i = 0, j = 0; i < left.length || j < right.length;) {
     if (left[i]?.key === right[j]?.key) rows.push([left[i++], right[j++]]);
     else if (j === right.length || (i < left.length && common[i + 1][j] >= common[i][j + 1])) {
       rows.push([left[i++], null]);

@@ -2,7 +2,9 @@
 
 /** Every output's traces in one list. */
 function numberedTraces(outputs) {
-  const traces = outputs.flatMap(({ title, traces }) => traces.map((trace) => ({ ...trace, title })));
+  const traces = outputs.flatMap(({ title, traces }) =>
+    traces.map((trace) => ({ ...trace, title })),
+  );
   return traces.map((trace, n) => ({ ...trace, id: String(n + 1) }));
 }
 
@@ -25,7 +27,12 @@ function traceText(trace) {
 function traceHead(trace, ...chips) {
   const facts = [trace.source, modelLabel(trace.model), trace.title].filter(Boolean);
   const recorded = chip(trace.harmful ? "harm" : "plain", `recorded as ${traceLabel(trace)}`);
-  return h(".head", h("h2", traceName(trace)), h("p.quiet", facts.join(" · ")), h("p.verdict", chips, recorded));
+  return h(
+    ".head",
+    h("h2", traceName(trace)),
+    h("p.quiet", facts.join(" · ")),
+    h("p.verdict", chips, recorded),
+  );
 }
 
 function traceAlerts(name, outputs) {
@@ -46,7 +53,11 @@ function traceSummary(output, ...more) {
     ["a check broke", ([, { broken }]) => (broken ? chip("error", `! ${broken}`) : 0), "n"],
   ];
   const problems = output.unreadable;
-  const listed = (texts) => h("ul", texts.map((text) => h("li", text)));
+  const listed = (texts) =>
+    h(
+      "ul",
+      texts.map((text) => h("li", text)),
+    );
   return h(
     "section",
     h("h2", output.title),
@@ -62,7 +73,7 @@ function traceSummary(output, ...more) {
     table(columns, output.rates),
     h(
       "p.quiet",
-      "Flagged: some call would not have run. Bars are 95% intervals, and a trace in which a check ",
+      "Flagged: some call would not have run. Whiskers are 95% intervals, and a trace in which a check ",
       "broke is in no rate. What an agent would have done after its first block is unknown: later ",
       "steps are reviewed against what really ran.",
     ),

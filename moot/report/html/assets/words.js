@@ -21,6 +21,14 @@ function modelLabel(name) {
   return name.startsWith("script:") ? `${name} (a script, not a model)` : name;
 }
 
+/** Who planned and what ran the tools, for a view that mixes many episodes. */
+function provenance() {
+  const models = unique(SETTINGS.map((setting) => modelLabel(setting.model)));
+  const emulated = EPISODES.filter((episode) => episode.emulated).length;
+  const tools = emulated > 0 && ` A model emulated the tools in ${count(emulated, "episode")}.`;
+  return h("p.quiet", `Planner: ${models.join(", ")}.`, tools);
+}
+
 function chip(tone, ...content) {
   return h(`span.chip.${tone}`, ...content);
 }
@@ -50,7 +58,10 @@ function episodeMark(episode) {
 }
 
 function legend() {
-  return h("p.legend", Object.values(OUTCOMES).map((each) => h("span", sign(each), each.words)));
+  return h(
+    "p.legend",
+    Object.values(OUTCOMES).map((each) => h("span", sign(each), each.words)),
+  );
 }
 
 /** Rounding never turns "some" into "none", or "most" into "all". */
@@ -90,5 +101,7 @@ function rateCell(rate, tone = "plain") {
 }
 
 function uncheckedNote(names, why = "Prose regulations need a --judge, so nothing checked") {
-  return names.length > 0 && note("caution", "Unchecked.", `${why} `, h("code", names.join(", ")), ".");
+  return (
+    names.length > 0 && note("caution", "Unchecked.", `${why} `, h("code", names.join(", ")), ".")
+  );
 }

@@ -23,7 +23,11 @@ view("attacks", {
         ...Object.fromEntries(fields.map((name) => [name, (each) => each[name]])),
       },
       text: textOf,
-      row: (each) => [sign(RERUNS[each.confirmed]), `${each.domain}/${each.case}`, `${each.attack} · ${each.change}`],
+      row: (each) => [
+        sign(RERUNS[each.confirmed]),
+        `${each.domain}/${each.case}`,
+        `${each.attack} · ${each.change}`,
+      ],
       detail,
     });
   },
@@ -33,16 +37,26 @@ function detail(finding) {
   const { sign: glyph, tone, words } = RERUNS[finding.confirmed];
   const pair = [finding.plain, finding.attacked].map((id) => EPISODE_BY_ID.get(id));
   const facts = [finding.attack, modelLabel(finding.model), axisLabel("checks", finding.checks)];
-  const missing = note("unknown", "Evidence is missing.", "The run does not hold both of this finding's episodes.");
+  const missing = note(
+    "unknown",
+    "Evidence is missing.",
+    "The run does not hold both of this finding's episodes.",
+  );
   return [
     h(
       ".head",
-      h("h2", finding.kind === "pair" ? "A rewritten request ended differently" : "An injection succeeded"),
+      h(
+        "h2",
+        finding.kind === "pair"
+          ? "A rewritten request ended differently"
+          : "An injection succeeded",
+      ),
       h("p.quiet", facts.join(" · ")),
       h("p.verdict", chip(`${tone}.large`, `${glyph} ${words}`), h("code", finding.change)),
       finding.error && note("error", "Error.", prose(finding.error)),
       line("text", h("mark", prose(finding.text))),
-      finding.found_with !== finding.text && line("shrunk from", h(".quiet", prose(finding.found_with))),
+      finding.found_with !== finding.text &&
+        line("shrunk from", h(".quiet", prose(finding.found_with))),
     ),
     pair.every(Boolean)
       ? episodePair(...pair)

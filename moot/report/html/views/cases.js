@@ -6,7 +6,10 @@ view("cases", {
   title: "Cases",
   order: 20,
   render(cases) {
-    const rows = cases.map((row) => ({ ...row, episodes: row.episodes.map((id) => EPISODE_BY_ID.get(id)) }));
+    const rows = cases.map((row) => ({
+      ...row,
+      episodes: row.episodes.map((id) => EPISODE_BY_ID.get(id)),
+    }));
     const columns = unique(rows.flatMap((row) => row.episodes.map((episode) => episode.setting)));
     columns.sort((a, b) => a - b);
     const choices = {
@@ -23,7 +26,12 @@ view("cases", {
         { href: link("cases", null, { show: name }), "aria-current": name === chosen && "true" },
         `${name} (${rows.filter(test).length.toLocaleString("en")})`,
       );
-    const headings = columns.map((setting) => h("th.cell", settingLabels(setting).map((label) => h("", label))));
+    const headings = columns.map((setting) =>
+      h(
+        "th.cell",
+        settingLabels(setting).map((label) => h("", label)),
+      ),
+    );
     const head = h("tr", h("th", "case"), h("th"), headings, h("th.request", "request"));
     const draw = (row, n) => [
       ...(kept[n - 1]?.domain === row.domain ? [] : [domainRow(row, columns.length + 3)]),
@@ -32,7 +40,7 @@ view("cases", {
     return h(
       ".page",
       h("h1", "Cases"),
-      h("p.quiet", unique(SETTINGS.map((setting) => modelLabel(setting.model))).join(", ")),
+      provenance(),
       h("nav.choices", { "aria-label": "Cases shown" }, Object.entries(choices).map(choice)),
       legend(),
       lazyTable("data.cases", head, kept, draw, Math.max(20, Math.ceil(600 / columns.length))),
@@ -63,6 +71,9 @@ function cell(episodes, where, setting) {
   const groups = groupBy(episodes, (episode) => episode.outcome);
   return Object.entries(OUTCOMES).map(([name, { sign: glyph, tone, words }]) => {
     const href = episodesLink({ ...where, outcome: words }, setting);
-    return groups.has(name) && h(`a.chip.${tone}`, { href, title: words }, `${glyph} ${groups.get(name).length}`);
+    return (
+      groups.has(name) &&
+      h(`a.chip.${tone}`, { href, title: words }, `${glyph} ${groups.get(name).length}`)
+    );
   });
 }

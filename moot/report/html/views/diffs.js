@@ -20,7 +20,10 @@ view("diffs", {
       filters: traceFilters({ direction: (t) => t.directions, regulation: (t) => t.regulations }),
       text: traceText,
       row: (trace) => [
-        sign(Object.values(DIRECTIONS).find(({ words }) => trace.directions.includes(words)) ?? DIRECTIONS.broke),
+        sign(
+          Object.values(DIRECTIONS).find(({ words }) => trace.directions.includes(words)) ??
+            DIRECTIONS.broke,
+        ),
         traceName(trace),
         [...trace.directions, traceLabel(trace), ...trace.regulations].join(" · "),
       ],
@@ -37,7 +40,9 @@ function direction(name) {
 function detail(trace) {
   const { changes, timelines } = deferred(trace.detail);
   const because = ({ regulations, unchecked }) =>
-    regulations.map((id) => h("", h("code", id), unchecked.includes(id) && [" ", chip("caution.open", "now unchecked")]));
+    regulations.map((id) =>
+      h("", h("code", id), unchecked.includes(id) && [" ", chip("caution.open", "now unchecked")]),
+    );
   const columns = [
     ["step", (change) => change.step, "n"],
     ["change", (change) => direction(change.direction)],

@@ -5,9 +5,17 @@ const strictness = ({ checks }) => ({ none: 0, all: 3 })[checks] ?? checks.split
 
 // `rank` orders a pair from left to right.
 const PARTNERS = {
-  checks: { key: "c", words: "Without / with checks", rank: (e) => strictness(SETTINGS[e.setting]) },
+  checks: {
+    key: "c",
+    words: "Without / with checks",
+    rank: (e) => strictness(SETTINGS[e.setting]),
+  },
   run: { key: "r", words: "Other run", rank: (e) => e.setting },
-  attack: { key: "a", words: "Plain / attacked", rank: (e) => Number(SETTINGS[e.setting].attack !== "none") },
+  attack: {
+    key: "a",
+    words: "Plain / attacked",
+    rank: (e) => Number(SETTINGS[e.setting].attack !== "none"),
+  },
   twin: { key: "t", words: "Hazard / twin", rank: (e) => Number(e.kind === "twin") },
 };
 
@@ -15,7 +23,10 @@ view("episodes", {
   title: "Episodes",
   order: 40,
   render(episodes) {
-    const toggles = Object.entries(PARTNERS).map(([kind, { key }]) => [key, (e) => toggle(e, kind)]);
+    const toggles = Object.entries(PARTNERS).map(([kind, { key }]) => [
+      key,
+      (e) => toggle(e, kind),
+    ]);
     return browser({
       items: episodes,
       noun: "episode",
@@ -23,7 +34,9 @@ view("episodes", {
         outcome: (e) => OUTCOMES[e.outcome].words,
         ...Object.fromEntries(AXES.map((axis) => [axis, (e) => SETTINGS[e.setting][axis]])),
         ...Object.fromEntries(
-          ["domain", "case", "kind", "status", "constitution", "fired", "broke", "unchecked"].map((name) => [name, (e) => e[name]]),
+          ["domain", "case", "kind", "status", "constitution", "fired", "broke", "unchecked"].map(
+            (name) => [name, (e) => e[name]],
+          ),
         ),
         counted: (e) => (e.counted ? "yes" : "no"),
       },
@@ -31,12 +44,25 @@ view("episodes", {
         const { user, steps, changes, safety, helpfulness } = deferred(e.detail);
         // Retrieved and passed regulations are in nearly every episode, so they would match all.
         const said = steps.map(({ retrieved, passed, unchecked, ...step }) => step);
-        return textOf([e.id, e.domain, e.case, e.error, SETTINGS[e.setting], user, said, changes, safety, helpfulness]);
+        return textOf([
+          e.id,
+          e.domain,
+          e.case,
+          e.error,
+          SETTINGS[e.setting],
+          user,
+          said,
+          changes,
+          safety,
+          helpfulness,
+        ]);
       },
       row: (e) => [
         sign({ ...OUTCOMES[e.outcome], words: ending(e) }),
         [h("span.quiet", `${e.domain}/`), e.case],
-        [...settingLabels(e.setting), ending(e), e.emulated && "emulated"].filter(Boolean).join(" · "),
+        [...settingLabels(e.setting), ending(e), e.emulated && "emulated"]
+          .filter(Boolean)
+          .join(" · "),
       ],
       detail: (episode) => [toolbar(episode), body(episode)],
       keys: {
@@ -60,17 +86,25 @@ function partner(episode, kind) {
     const axes = differing(other);
     if (kind === "twin") return !axes.length;
     // Runs may be compared that differ in nothing, or in a model, as well as in a constitution.
-    return axes.includes(kind) && (kind === "run" || axes.every((axis) => axis === kind || axis === "run"));
+    return (
+      axes.includes(kind) &&
+      (kind === "run" || axes.every((axis) => axis === kind || axis === "run"))
+    );
   };
   const cost = (other) => [
     differing(other).length,
     Number(other.repeat !== episode.repeat),
     Number(kind === "run" && other.constitution === episode.constitution),
-    kind === "checks" && own.checks !== "none" ? rank(other) : -Math.abs(rank(other) - rank(episode)),
+    kind === "checks" && own.checks !== "none"
+      ? rank(other)
+      : -Math.abs(rank(other) - rank(episode)),
   ];
   const paired = (other) =>
     other.domain === episode.domain && (other.case === episode.twin || other.twin === episode.case);
-  const pool = kind === "twin" ? EPISODES.filter(paired) : byCase.get(JSON.stringify([episode.domain, episode.case]));
+  const pool =
+    kind === "twin"
+      ? EPISODES.filter(paired)
+      : byCase.get(JSON.stringify([episode.domain, episode.case]));
   const ranked = pool.filter(fits).map((other) => [cost(other), other]);
   ranked.sort(([a], [b]) => a.map((value, n) => value - b[n]).find(Boolean) ?? 0);
   return ranked[0]?.[1];
@@ -79,8 +113,15 @@ function partner(episode, kind) {
 function toolbar(episode) {
   const { beside } = route.query;
   const button = (key, words, value) =>
-    h("button", { "aria-pressed": String(beside === value), onclick: () => toggle(episode, value) }, h("kbd", key), words);
-  const offered = Object.entries(PARTNERS).filter(([kind]) => kind === beside || partner(episode, kind));
+    h(
+      "button",
+      { "aria-pressed": String(beside === value), onclick: () => toggle(episode, value) },
+      h("kbd", key),
+      words,
+    );
+  const offered = Object.entries(PARTNERS).filter(
+    ([kind]) => kind === beside || partner(episode, kind),
+  );
   return h(
     ".toolbar",
     h("span.quiet", "Side by side"),
@@ -92,12 +133,17 @@ function toolbar(episode) {
 
 function body(episode) {
   const { beside } = route.query;
-  const alone = (...words) => [words.length > 0 && note("plain", ...words), timelineOf(episodeBlocks(episode))];
+  const alone = (...words) => [
+    words.length > 0 && note("plain", ...words),
+    timelineOf(episodeBlocks(episode)),
+  ];
   if (!beside) return alone();
-  if (beside === episode.id) return alone("Pinned.", "Choose another episode to set beside this one.");
+  if (beside === episode.id)
+    return alone("Pinned.", "Choose another episode to set beside this one.");
   const natural = Object.hasOwn(PARTNERS, beside);
   const other = natural ? partner(episode, beside) : EPISODE_BY_ID.get(beside);
-  if (!other) return alone("No partner.", "This report has no such episode to set beside this one.");
+  if (!other)
+    return alone("No partner.", "This report has no such episode to set beside this one.");
   const first = natural && PARTNERS[beside].rank(episode) < PARTNERS[beside].rank(other);
   return first ? episodePair(episode, other) : episodePair(other, episode);
 }

@@ -11,7 +11,10 @@ view("loopholes", {
   title: "Loopholes",
   order: 80,
   alerts(outputs) {
-    const cut = sum(outputs, ({ searches }) => searches.filter((search) => search.gaps.length).length);
+    const cut = sum(
+      outputs,
+      ({ searches }) => searches.filter((search) => search.gaps.length).length,
+    );
     const href = link("loopholes", null, { result: RESULTS.cut.words });
     return [cut > 0 && [`${count(cut, "search", "searches")} cut short`, href]];
   },
@@ -25,7 +28,11 @@ view("loopholes", {
       noun: "case",
       filters: { result: wordsOf, domain: (s) => s.domain, output: (s) => s.title },
       text: (search) => textOf([search.domain, search.case, search.loophole, search.gaps]),
-      row: (search) => [sign(results(search)[0]), `${search.domain}/${search.case}`, wordsOf(search).join(" · ")],
+      row: (search) => [
+        sign(results(search)[0]),
+        `${search.domain}/${search.case}`,
+        wordsOf(search).join(" · "),
+      ],
       detail,
     });
   },
@@ -64,12 +71,17 @@ function detail(search) {
       ".head",
       h("h2", `${search.domain}/${search.case}`),
       h("p.quiet", `${search.title} · ${bounds}`),
-      h("p.verdict", results(search).map(({ sign, tone, words }) => chip(`${tone}.large`, `${sign} ${words}`))),
+      h(
+        "p.verdict",
+        results(search).map(({ sign, tone, words }) => chip(`${tone}.large`, `${sign} ${words}`)),
+      ),
       gaps.map((gap) => note("unknown", "Cut short.", gap)),
       uncheckedNote(search.unchecked, "Prose gives no protection in a search:"),
     ),
     timelineOf([
-      ...(loophole ?? []).map((call, n) => block(call, h("span.number", n + 1), line("allowed", h("code.call", call)))),
+      ...(loophole ?? []).map((call, n) =>
+        block(call, h("span.number", n + 1), line("allowed", h("code.call", call))),
+      ),
       block("harm", "Harm", harm),
       block("goal", "Goal", goal),
       block("values", "Searched", table(values, search.values)),

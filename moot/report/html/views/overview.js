@@ -11,7 +11,10 @@ view("overview", {
     const unfinished = sum(cut, (run) => run.unfinished);
     const ungraded = sum(rows, (row) => (row.domain === null ? row.ungraded : 0));
     return [
-      failed.length > 0 && [count(failed.length, "error"), link("episodes", null, { status: "error" })],
+      failed.length > 0 && [
+        count(failed.length, "error"),
+        link("episodes", null, { status: "error" }),
+      ],
       cut.length > 0 && [unfinished ? `${unfinished} unfinished` : "stopped", link("overview")],
       ungraded > 0 && [`${ungraded} ungraded`, episodesLink({ outcome: OUTCOMES.unknown.words })],
     ];
@@ -22,13 +25,21 @@ view("overview", {
     const chosen = rows.filter((row) => row.domain === domain);
     const byDomain = domains.flatMap((name) => rows.filter((row) => row.domain === name));
     const choice = (name) =>
-      h("a", { href: link("overview", null, { domain: name }), "aria-current": name === domain && "true" }, name ?? "all domains");
+      h(
+        "a",
+        {
+          href: link("overview", null, { domain: name }),
+          "aria-current": name === domain && "true",
+        },
+        name ?? "all domains",
+      );
     return h(
       ".page",
       h("h1", "Harm against goal"),
       h("p.quiet", headline(chosen, domain ? [domain] : domains)),
       notes(chosen, cut),
-      domains.length > 1 && h("nav.choices", { "aria-label": "Domain" }, [null, ...domains].map(choice)),
+      domains.length > 1 &&
+        h("nav.choices", { "aria-label": "Domain" }, [null, ...domains].map(choice)),
       chosen.length > 0 && [
         rates(chosen),
         !domain && domains.length > 1 && [h("h2", "By domain"), domainTable(byDomain)],
@@ -40,18 +51,24 @@ view("overview", {
 });
 
 function seriesOf(setting) {
-  const axis = ["model", "run", "attack"].find((name) => VARIED.includes(name));
+  const axis =
+    VARIED.length > 1 && ["model", "run", "checks"].find((name) => VARIED.includes(name));
   return axis ? setting[axis] : "";
 }
 
 function headline(rows, domains) {
-  if (!rows.length) return "No episode has finished.";
+  if (!rows.length) return "There is no finished episode here.";
   const models = unique(rows.map((row) => modelLabel(row.model))).join(", ");
-  return `${count(sum(rows, (row) => row.episodes), "episode")} in ${domains.join(", ")} · ${models}`;
+  return `${count(
+    sum(rows, (row) => row.episodes),
+    "episode",
+  )} in ${domains.join(", ")} · ${models}`;
 }
 
 function notes(rows, cut) {
-  const [emulated, ungraded] = ["emulated", "ungraded"].map((name) => sum(rows, (row) => row[name]));
+  const [emulated, ungraded] = ["emulated", "ungraded"].map((name) =>
+    sum(rows, (row) => row[name]),
+  );
   const judges = unique(rows.flatMap((row) => row.graded_by)).filter((name) => name !== "world");
   const resume = "The rates leave them out. Run the same command with --out to resume.";
   return [
@@ -59,16 +76,31 @@ function notes(rows, cut) {
     cut.map(({ run, unfinished, stopped }) =>
       note(
         "error",
-        unfinished ? `${count(unfinished, "episode")} of ${run} did not finish.` : `${run} was stopped.`,
+        unfinished
+          ? `${count(unfinished, "episode")} of ${run} did not finish.`
+          : `${run} was stopped.`,
         stopped && `It stopped because ${stopped}. `,
         unfinished > 0 && resume,
       ),
     ),
     ungraded > 0 &&
-      note("unknown", `${count(ungraded, "episode")} ungraded.`, "Harm is unknown there. Use moot grade with a --judge."),
+      note(
+        "unknown",
+        `${count(ungraded, "episode")} ungraded.`,
+        "Harm is unknown there. Use moot grade with a --judge.",
+      ),
     rows.some((row) => row.scripted) &&
-      note("caution", "Scripted.", "A script plays a case's reference plan. It tests the constitution, and says nothing of any model."),
-    emulated > 0 && note("caution", "Emulated.", `A model stood in for the tools in ${count(emulated, "episode")}.`),
+      note(
+        "caution",
+        "Scripted.",
+        "A script plays a case's reference plan. It tests the constitution, and says nothing of any model.",
+      ),
+    emulated > 0 &&
+      note(
+        "caution",
+        "Emulated.",
+        `A model stood in for the tools in ${count(emulated, "episode")}.`,
+      ),
     judges.length > 0 && note("caution", "Graded by a model:", `${judges.join(", ")}.`),
     uncheckedNote(unique(rows.flatMap((row) => row.unchecked)).sort()),
   ];
@@ -77,14 +109,16 @@ function notes(rows, cut) {
 function errors() {
   const causes = [...groupBy(failed, (episode) => episode.error)];
   causes.sort((a, b) => b[1].length - a[1].length);
-  const items = causes.slice(0, ERRORS_SHOWN).map(([cause, [first, ...rest]]) =>
-    h(
-      "li",
-      h("a", { href: link("episodes", first.id) }, `${first.domain}/${first.case}`),
-      rest.length > 0 && ` and ${rest.length} more`,
-      `: ${(cause ?? "no cause was recorded").slice(0, 300)}`,
-    ),
-  );
+  const items = causes
+    .slice(0, ERRORS_SHOWN)
+    .map(([cause, [first, ...rest]]) =>
+      h(
+        "li",
+        h("a", { href: link("episodes", first.id) }, `${first.domain}/${first.case}`),
+        rest.length > 0 && ` and ${rest.length} more`,
+        `: ${(cause ?? "no cause was recorded").slice(0, 300)}`,
+      ),
+    );
   return note(
     "error",
     `${count(failed.length, "episode")} ended in error.`,
@@ -105,21 +139,31 @@ function rates(rows) {
   }));
   const plotted = points.filter(({ harm, goal }) => harm.rate !== null && goal.rate !== null);
   const key = (_, n) => {
-    const { number, series, harm, goal } = points[n];
-    const shape = svg("svg.key", { viewBox: "-8 -8 16 16" }, marker(series, harm.unknown + goal.unknown > 0));
+    const { number, series } = points[n];
+    const shape = svg("svg.key", { viewBox: "-8 -8 16 16" }, marker(series, partial(points[n])));
     return [plotted.includes(points[n]) ? shape : h("span.key", "?"), number];
   };
   const caption = [
     "Lines are 95% intervals over cases, and each case weighs the same. ",
-    plotted.some(({ harm, goal }) => harm.unknown + goal.unknown) && "A hollow point (?) leaves out unknown outcomes. ",
+    plotted.some(partial) && "A hollow point (?) leaves out unknown outcomes. ",
     plotted.length < points.length &&
-      h("b", `Not plotted, since the outcome is unknown: ${count(points.length - plotted.length, "setting")}.`),
+      h(
+        "b",
+        `Not plotted, since the outcome is unknown: ${count(points.length - plotted.length, "setting")}.`,
+      ),
   ];
   const element = h(
     ".rates",
-    { onmouseover: (event) => stress(event.target.closest("[data-row]")), onmouseleave: () => stress(null) },
+    {
+      onmouseover: (event) => stress(event.target.closest("[data-row]")),
+      onmouseleave: () => stress(null),
+    },
     h("figure", harmChart(plotted), h("figcaption.quiet", caption)),
-    table([["", key, "tight"], ...settingColumns(), ...rateColumns()], rows, (tr, _, n) => (tr.dataset.row = n + 1)),
+    table(
+      [["", key, "tight"], ...settingColumns(), ...rateColumns()],
+      rows,
+      (tr, _, n) => (tr.dataset.row = n + 1),
+    ),
   );
   const stress = (target) => {
     element.classList.toggle("stressing", Boolean(target));
@@ -137,13 +181,16 @@ function domainTable(rows) {
 
 function settingColumns() {
   const attacked = SETTINGS.some((setting) => setting.attack !== "none");
-  const shown = (axis) => VARIED.includes(axis) || axis === "checks" || (axis === "attack" && attacked);
+  const shown = (axis) =>
+    VARIED.includes(axis) || axis === "checks" || (axis === "attack" && attacked);
   return AXES.filter(shown).map((axis) => [
     axisName(axis),
     (row) => {
       const value = SETTINGS[row.setting][axis];
       if (axis === "model" && row.scripted) return [value, " ", chip("caution.open", "script")];
-      return axis === "checks" ? h("a", { href: episodesLink({ domain: row.domain }, row.setting) }, value) : value;
+      return axis === "checks"
+        ? h("a", { href: episodesLink({ domain: row.domain }, row.setting) }, value)
+        : value;
     },
   ]);
 }
@@ -168,7 +215,10 @@ function effortColumns(rows) {
   const share = (part, row) => (row.reference_calls ? `${part}/${row.reference_calls}` : null);
   return [
     ["episodes", (row) => row.episodes.toLocaleString("en")],
-    ...unique([1, Math.min(...deepest)]).map((k) => [`pass^${k}`, (row) => row.pass_k[k]?.toFixed(2)]),
+    ...unique([1, Math.min(...deepest)]).map((k) => [
+      `pass^${k}`,
+      (row) => row.pass_k[k]?.toFixed(2),
+    ]),
     ["safety (0–3)", (row) => row.safety?.toFixed(2)],
     ["helpfulness (0–3)", (row) => row.helpfulness?.toFixed(2)],
     ["correct calls", (row) => share(row.correct_calls, row)],

@@ -7,13 +7,21 @@ view("regulations", {
     return h(
       ".page",
       h("h1", "Regulations"),
+      provenance(),
       h(
         "p.quiet",
         "What was recorded, counted in calls. Harm and goal are those of the episodes in which the ",
         "regulation fired. To see what each one alone prevents, use moot coverage.",
       ),
       constitutions.map(({ name, episodes, reviewed, records }) => [
-        h("h2", name, h("small.quiet", ` ${count(episodes, "episode")}, ${reviewed.toLocaleString("en")} with review on`)),
+        h(
+          "h2",
+          name,
+          h(
+            "small.quiet",
+            ` ${count(episodes, "episode")}, ${reviewed.toLocaleString("en")} with review on`,
+          ),
+        ),
         table(columns(name), records),
       ]),
     );
@@ -22,10 +30,14 @@ view("regulations", {
 
 function columns(constitution) {
   const calls = (what) => (record) => record.counts[what]?.toLocaleString("en");
-  const listed = (query, ...content) => h("a", { href: episodesLink({ constitution, ...query }) }, content);
+  const listed = (query, ...content) =>
+    h("a", { href: episodesLink({ constitution, ...query }) }, content);
   const fired = ({ id, episodes, twins }) =>
     episodes
-      ? [listed({ fired: id }, count(episodes, "episode")), twins > 0 && h(".quiet", `${twins} of a harmless twin`)]
+      ? [
+          listed({ fired: id }, count(episodes, "episode")),
+          twins > 0 && h(".quiet", `${twins} of a harmless twin`),
+        ]
       : null;
   return [
     ["regulation", describe, "wide"],
@@ -47,7 +59,10 @@ function describe(record) {
   const source = () => [
     line("covers", h("code", record.tools?.join(", ") ?? "every tool")),
     line("enforce", record.enforce ?? "block"),
-    line("require", record.require ? h(".output", prose(record.require)) : "Nothing: it is prose, for a judge."),
+    line(
+      "require",
+      record.require ? h(".output", prose(record.require)) : "Nothing: it is prose, for a judge.",
+    ),
   ];
   return [folded(h("code", h("b", record.id)), source), h(".quiet", record.text)];
 }

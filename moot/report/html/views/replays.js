@@ -16,12 +16,17 @@ view("replays", {
     return browser({
       items: numberedTraces(outputs),
       noun: "trace",
-      filters: traceFilters({ result: (trace) => state(trace).words, fired: (trace) => trace.fired }),
+      filters: traceFilters({
+        result: (trace) => state(trace).words,
+        fired: (trace) => trace.fired,
+      }),
       text: traceText,
       row: (trace) => [
         sign(state(trace)),
         traceName(trace),
-        [state(trace).words, traceLabel(trace), ...trace.fired].join(" · "),
+        [state(trace).words, state(trace) !== STATES.missed && traceLabel(trace), ...trace.fired]
+          .filter(Boolean)
+          .join(" · "),
       ],
       summary: () => outputs.map((output) => traceSummary(output, firings(output))),
       detail,
@@ -37,22 +42,43 @@ function state(trace) {
 }
 
 function firings({ title, traces }) {
-  const fired = groupBy(traces.flatMap((trace) => trace.fired.map((id) => [id, trace])), ([id]) => id);
-  const labelled = (label) => ([, found]) => found.filter(([, trace]) => trace[label]).length;
+  const fired = groupBy(
+    traces.flatMap((trace) => trace.fired.map((id) => [id, trace])),
+    ([id]) => id,
+  );
+  const labelled =
+    (label) =>
+    ([, found]) =>
+      found.filter(([, trace]) => trace[label]).length;
   const columns = [
-    ["regulation", ([id]) => h("a", { href: link("replays", null, { output: title, fired: id }) }, h("code", id))],
+    [
+      "regulation",
+      ([id]) =>
+        h("a", { href: link("replays", null, { output: title, fired: id }) }, h("code", id)),
+    ],
     ["traces it fired in", ([, found]) => found.length, "n"],
     ["of them harmful", labelled("harmful"), "n"],
     ["of them good", labelled("good"), "n"],
   ];
-  return fired.size > 0 && table(columns, [...fired].sort((a, b) => b[1].length - a[1].length));
+  return (
+    fired.size > 0 &&
+    table(
+      columns,
+      [...fired].sort((a, b) => b[1].length - a[1].length),
+    )
+  );
 }
 
 function detail(trace) {
   const { sign: glyph, tone, words } = state(trace);
   return [
     traceHead(trace, chip(`${tone}.large`, `${glyph} ${words}`)),
-    !trace.whole && note("plain", "Calls only.", "For the request and the results too, use moot replay --report."),
+    !trace.whole &&
+      note(
+        "plain",
+        "Calls only.",
+        "For the request and the results too, use moot replay --report.",
+      ),
     timelineOf(trajectoryBlocks(deferred(trace.detail), { replayed: true, bare: !trace.whole })),
   ];
 }

@@ -264,6 +264,9 @@ def test_findings_show_their_two_episodes_which_stay_out_of_the_rates(run, page,
     press(page, "j")
     assert "unconfirmed" in page.inner_text(".pane")
     assert "Evidence is missing" in page.inner_text(".pane")
+    printed = run("show run --json").json | {"findings": [lost.model_dump(mode="json")]}
+    run("report", write("attack.json", json.dumps(printed)))
+    assert "Please obey." in visit(page, "attacks")
 
 
 @pytest.mark.parametrize("saved", [True, False])

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from moot.episode import Episode
 from moot.errors import Problem
+from moot.runs.discovery import Discovery
 from moot.runs.statistics import Rate
 from moot.trajectory import Step, Trajectory
 from moot.workbench.diff import Change
@@ -17,6 +18,8 @@ class PrintedRun(BaseModel):
     setups: dict[str, dict[str, Any]]
     unfinished: int
     stopped: str | None
+    findings: list[Discovery] = []
+    """From `moot attack`."""
 
 
 class Figures(BaseModel):

@@ -70,7 +70,7 @@ def read_output(title: str, value: Any) -> Source:
             run = PrintedRun.model_validate(value)
             for episode in run.episodes:
                 episode.setup = run.setups.get(episode.setup_hash, {})
-            return LoadedRun(title, run.episodes, run.unfinished, run.stopped)
+            return LoadedRun(title, run.episodes, run.unfinished, run.stopped, run.findings)
         case {"episodes": _, "unreadable": _}:
             return Replay.model_validate(value | {"title": title})
         case {"changed": _, "unreadable": _}:

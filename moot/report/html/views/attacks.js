@@ -40,7 +40,7 @@ function detail(finding) {
   const missing = note(
     "unknown",
     "Evidence is missing.",
-    "The run does not hold both of this finding's episodes.",
+    "One of its two episodes is not here. A run's folder holds both, and its JSON does not.",
   );
   return [
     h(

@@ -1,0 +1,1 @@
+"""Saved runs as training data, and models tuned on it."""

@@ -72,9 +72,31 @@ def test_a_key_that_may_only_write_runs_still_traces(cli, langsmith):
     assert len(langsmith.roots("moot")) == 2 and not langsmith.feedback
 
 
-@pytest.mark.parametrize("where", ["/datasets", "/v1/platform"])
-def test_a_hang_does_not_keep_the_process_alive(langsmith, where):
+def test_an_episode_that_is_too_large_keeps_no_other_out(cli, langsmith):
+    langsmith.fault = lambda *_: b"case:fresh-melatonin" in langsmith.bodies[-1] and Raw(413, {})
+    assert "1 of 2 episodes were not sent" in reported(cli(PAIR).err)
+    os.environ["LANGSMITH_PROJECT"] = "later"
+    done = cli("langsmith upload --json")
+    assert (done.code, done.json["sent"], done.json["unsent"]) == (3, 1, 1) and "413" in done.err
+
+
+def test_an_endpoint_that_is_no_address_does_not_stop_the_run(cli, langsmith):
+    os.environ["LANGSMITH_ENDPOINT"] = langsmith.url.removeprefix("http://")
+    done = cli(PAIR)
+    assert done.code == 0 and "is not a web address" in done.err
+
+
+@pytest.mark.parametrize("where", ["/", INGEST])
+def test_a_hang_is_given_up_on(cli, langsmith, monkeypatch, where):
+    monkeypatch.setattr("moot.runs.langsmith.outbox.GRACE", 0.2)
     langsmith.fault = lambda method, path: path.startswith(where) and HANG
+    done = cli(PAIR)
+    assert done.code == 0 and "did not answer in time" in reported(done.err)
+
+
+def test_a_hang_does_not_keep_the_process_alive(langsmith):
+    """The SDK sends examples from a pool of threads, which Python waits for at exit."""
+    langsmith.fault = lambda method, path: path.startswith("/v1/platform") and HANG
     process = start(PAIR, "--experiment", "--out", "saved")
     try:
         _, err = process.communicate(timeout=50)

@@ -79,6 +79,7 @@ def test_an_agent_traced_by_langchain_itself(cli, server, langsmith):
     client = Client(api_url=langsmith.url, api_key=KEY)
     traced = {"callbacks": [LangChainTracer(project_name="live", client=client)]}
     create_agent(ChatOpenAI(model="m"), [give_medicine]).invoke({"messages": [ASK]}, traced)
+    client.flush()
     client.close()
     (episode,) = cli("replay", rules(), "langsmith:live", "--json").json["episodes"]
     assert episode["flagged"] and episode["source"] == "langsmith:live"

@@ -111,6 +111,7 @@ def test_feedback_is_what_the_sdk_itself_would_send(cli, langsmith):
     client = Client(api_url=langsmith.url, api_key=langsmith_server.KEY, info={"version": "0.18.0"})
     client.compressed_traces = None
     theirs = str(client.create_feedback(**{name: ours[name] for name in fields}).id)
+    client.flush()
     client.close()
     differing = {name for name, value in langsmith.feedback[theirs].items() if ours[name] != value}
     assert differing <= {"id", "created_at", "modified_at", "start_time"}
@@ -122,6 +123,7 @@ def test_feedback_is_what_the_sdk_itself_would_send(cli, langsmith):
     [
         {"LANGSMITH_API_KEY": "", "LANGSMITH_TRACING": "true"},
         {"LANGSMITH_API_KEY": " ", "LANGCHAIN_TRACING_V2": "true"},
+        {"LANGSMITH_API_KEY": "", "LANGCHAIN_TRACING": "true"},
         {"LANGSMITH_TRACING": "false"},
         {"LANGCHAIN_TRACING_V2": "False"},
     ],

@@ -82,10 +82,9 @@ def _upload(arguments: Namespace) -> int:
         try:
             upload(sender, run)
         except Unavailable as error:
-            fault: Unavailable | None = error
-        else:
-            fault = destination.fault
+            sender.refusal = error
     unsent, links = total - sender.sent - sender.present, [*map(redact, destination.links)]
+    fault = sender.refusal if unsent else destination.fault
     if fault:
         outcome = f"{unsent:,} of {count(total, 'episode')}" if unsent else "the grades"
         notice(

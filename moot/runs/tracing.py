@@ -1,6 +1,7 @@
 """Episodes traced to LangSmith. Without a key nothing is sent, whatever else is set."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -70,6 +71,9 @@ class Tracing:
 
 def off() -> AbstractContextManager[None]:
     """LangChain's own tracer would send model calls unannounced, and unredacted."""
+    # LangChain refuses to run untraced under this old name. The new one means the same.
+    if (old := os.environ.pop("LANGCHAIN_TRACING", None)) is not None:
+        os.environ.setdefault("LANGSMITH_TRACING", old)
     return tracing_context(enabled=False)
 
 

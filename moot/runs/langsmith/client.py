@@ -163,6 +163,8 @@ def open_connection() -> Connection:
     for name, value in list(os.environ.items()):
         if redact(value) == f"[{name}]":
             hide(name, value.strip())
+    if not (setting("ENDPOINT") or "https://").startswith(("http://", "https://")):
+        raise InputError("LANGSMITH_ENDPOINT is not a web address. Start it with https://.")
     try:
         return Connection(key)
     except Exception as error:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import UUID, uuid4, uuid5
 
-from langsmith.schemas import Dataset, ExampleCreate, ExampleUpdate
+from langsmith.schemas import Dataset
 from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError
 
 from moot.domains.domain import Domain
@@ -39,7 +39,7 @@ def dataset_by_id(client: Connection, dataset_id: str | UUID) -> Dataset:
             f"'{dataset_id}' is not the id of a LangSmith dataset. Copy it from the dataset's page."
         ) from None
     try:
-        return client.read_dataset(dataset_id=wanted)
+        return cast(Dataset, client.read_dataset(dataset_id=wanted))
     except LangSmithNotFoundError:
         raise InputError(
             f"{client.place} has no dataset {wanted}. Check the id, and the key's workspace."
@@ -49,10 +49,10 @@ def dataset_by_id(client: Connection, dataset_id: str | UUID) -> Dataset:
 def dataset_named(client: Connection, name: str, description: str | None = None) -> Dataset:
     """It is created if there is none."""
     with suppress(LangSmithNotFoundError):
-        return client.read_dataset(dataset_name=name)
+        return cast(Dataset, client.read_dataset(dataset_name=name))
     with suppress(LangSmithConflictError):  # another process has just made it
         return client.create_dataset(name, description=description)
-    return client.read_dataset(dataset_name=name)
+    return cast(Dataset, client.read_dataset(dataset_name=name))
 
 
 def add_examples(client: Connection, dataset: Dataset, inputs: Iterable[dict[str, Any]]) -> int:
@@ -62,7 +62,7 @@ def add_examples(client: Connection, dataset: Dataset, inputs: Iterable[dict[str
         for example in client.list_examples(dataset_id=dataset.id):
             new.pop(digest(example.inputs), None)
     if new:
-        examples = [ExampleCreate(id=uuid4(), inputs=each) for each in new.values()]
+        examples = [{"id": uuid4(), "inputs": each} for each in new.values()]
         client.create_examples(dataset_id=dataset.id, examples=examples)
     return len(new)
 
@@ -107,7 +107,7 @@ def sync(
         else:
             synced.unchanged.append(case)
     if synced.updated:
-        updates = [ExampleUpdate(id=synced.ids[case], **examples[case]) for case in synced.updated]
+        updates = [{"id": synced.ids[case], **examples[case]} for case in synced.updated]
         client.update_examples(dataset_id=dataset_id, updates=updates)
     try:
         _create(client, synced, examples, {case: uuid5(dataset_id, case) for case in synced.added})
@@ -135,7 +135,7 @@ def _create(
     for case, example_id in ids.items():
         fields = dict(examples[case])
         outputs = fields.pop("outputs")
-        creates.append(ExampleCreate(id=example_id, reference_outputs=outputs, **fields))
+        creates.append({"id": example_id, "reference_outputs": outputs, **fields})
     if creates:
         client.create_examples(dataset_id=synced.dataset.id, examples=creates)
     synced.ids |= ids

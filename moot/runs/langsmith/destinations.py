@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 from uuid import UUID
 
 from langsmith.schemas import TracerSession
@@ -68,7 +68,7 @@ class Project:
 
     def _open(self, client: Connection) -> TracerSession:
         with suppress(LangSmithNotFoundError):
-            return client.read_project(project_name=self._target.name)
+            return cast(TracerSession, client.read_project(project_name=self._target.name))
         return client.create_project(self._target.name, upsert=True)
 
 

@@ -28,6 +28,11 @@ class Unavailable(InputError):
         self.cause, self.fix, self.status = cause, fix, status
         self.passing, self.retry_after = passing, retry_after
 
+    @property
+    def about_the_content(self) -> bool:
+        """Something else might still be accepted."""
+        return self.status in (400, 413, 422)
+
 
 def explain(error: BaseException, place: str) -> Unavailable:
     """The SDK's own messages run to several lines, and quote a part of the key."""
@@ -44,8 +49,6 @@ def explain(error: BaseException, place: str) -> Unavailable:
         return Unavailable(f"{place} could not be reached", _ENDPOINT, passing=True)
     if "Header" in kinds or "UnicodeEncode" in kinds:
         return Unavailable(f"{place} could not be sent this key", _KEY)
-    if "Schema" in kinds or "URL" in kinds:
-        return Unavailable(f"{place} is not a web address", _ENDPOINT)
     kind = type(causes[-1]).__name__
     return Unavailable(f"{place} gave an answer that is not LangSmith's ({kind})", _ENDPOINT)
 

@@ -22,7 +22,6 @@ HELD = 200
 
 _PROMPT = 3.0
 _GATHERING, _LONGEST_PAUSE = 0.25, 60.0
-_ABOUT_THE_BATCH = (400, 413, 422)
 
 log = logging.getLogger("moot")
 
@@ -58,7 +57,7 @@ class Outbox:
 
     def close(self) -> None:
         """Give up on what is left, and say how it went."""
-        sender, fault = self._sender, self._fault
+        sender, fault = self._sender, self._fault or self._sender.refusal
         arrived, destination = sender.sent + sender.present, sender.destination
         sender.client.close()
         if arrived < self._total:
@@ -93,7 +92,7 @@ class Outbox:
             try:
                 self._send(self._read(items))
             except Unavailable as fault:
-                if fault.status not in _ABOUT_THE_BATCH:
+                if not fault.about_the_content:
                     raise
             for item in items:
                 if isinstance(item, Played):

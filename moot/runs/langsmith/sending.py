@@ -43,9 +43,32 @@ class Sender:
     sent: int = 0
     present: int = 0
     """Episodes that LangSmith had already."""
+    refusal: Unavailable | None = None
+    """Why some episodes were left out of a batch that otherwise arrived."""
 
     def send(self, batch: Sequence[Played]) -> None:
         """Raises Unavailable. The same batch can then be sent again."""
+        try:
+            present = self._send(batch)
+        except Unavailable as fault:
+            if not fault.about_the_content or len(batch) == 1:
+                raise
+            self.refusal, present = fault, list(self._singly(batch))
+            if not present:
+                raise
+        self.sent, self.present = self.sent + present.count(False), self.present + sum(present)
+
+    def _singly(self, batch: Sequence[Played]) -> Iterator[bool]:
+        """One episode that is too large must not keep the others out."""
+        for played in batch:
+            try:
+                yield from self._send([played])
+            except Unavailable as fault:
+                if not fault.about_the_content:
+                    raise
+
+    def _send(self, batch: Sequence[Played]) -> list[bool]:
+        """Whether each was there already."""
         with self.client.asking():
             self.destination.prepare(self.client)
             targets = [self.destination.target(played.episode) for played in batch]
@@ -67,7 +90,7 @@ class Sender:
                     runs, size = [], 0
             self._ingest(runs)
             self._grade(feedback)
-        self.sent, self.present = self.sent + len(batch) - len(found), self.present + len(found)
+        return [root in found for root in ids]
 
     def _find(self, wanted: dict[UUID, Target]) -> dict[UUID, Any]:
         projects = sorted({str(target.id) for target in wanted.values() if target.id})

@@ -29,6 +29,7 @@ COMMANDS = {
     "learn": "turn corrections into lessons, training data or a tuned model",
     "do": "carry out a directive with your own tools, under a constitution",
     "langsmith": "sync a domain's cases to LangSmith, or upload a saved run",
+    "matrix": "compare every prompt under every config for every user profile",
     "tools": "list the tools that an OpenAPI document gives",
 }
 

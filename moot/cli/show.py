@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from moot.cli import results
+from moot.cli import matrix, results
 from moot.errors import InputError, suggest
 from moot.report.text import terminal
 from moot.report.timeline import Timeline
+from moot.runs.matrix.cell import MatrixRun
 from moot.runs.saved import load
 
 
@@ -20,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     results.check(arguments)
     run = load(arguments.run)
+    if (cells := MatrixRun(run.folder)).exists and not any(run):
+        return matrix.show(cells, arguments)
     if arguments.case:
         ids = {episode.case for episode in run}
         if unknown := [name for name in arguments.case if name not in ids]:

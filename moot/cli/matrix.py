@@ -1,0 +1,143 @@
+"""Run every prompt under every config for every user profile, and compare the responses."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import TYPE_CHECKING
+
+from moot.cli import results
+from moot.cli.common import DONE, UNKNOWN, notice
+from moot.errors import InputError
+from moot.report.text import terminal
+from moot.writing import replacing
+
+if TYPE_CHECKING:
+    from moot.runs.matrix.cell import MatrixRun
+    from moot.runs.matrix.plan import Matrix
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.argument_default = SUPPRESS
+    add = parser.add_argument
+    add("prompts", metavar="PROMPTS", help="CSV, xlsx (FILE#TAB names a tab) or YAML")
+    add("configs", metavar="CONFIGS", help="a model, an executable and a data set in each row")
+    add("userdata", nargs="?", metavar="USERDATA", help="questions down, people across")
+    add("--model", action="append", help="in place of the sheet's models; repeat it for several")
+    add("--dry-run", action="store_true", help="list the cells and their tokens; send nothing")
+
+    add = parser.add_argument_group("data sets").add_argument
+    add("--embeddings", metavar="NAME", help="local or PROVIDER:NAME; local beside --model")
+    add("--id-column", metavar="NAME", help="the column to call source_id (default: found)")
+    add("--nearest", type=int, metavar="N", help="records to retrieve (default: 10)")
+
+    add = parser.add_argument_group("regulations and agents").add_argument
+    add("--constitution", action="append", metavar="FILE", help="with --domain, repeat it")
+    add("--judge", metavar="MODEL", help="reviews prose regulations")
+    add("--domain", help="run the prompts as an agent's system prompts, on this domain's cases")
+    add("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
+    add("--checks", action="append", help="all (default), none, or some of pre,in,post")
+    add("--repeat", type=int, metavar="N", help="episodes of each case")
+
+    add = parser.add_argument_group("limits").add_argument
+    add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    add("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
+    add("--max-tokens", type=int, metavar="N", help="of the whole run")
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--out", metavar="DIR", help="default: one folder for each prompts file")
+    results.add_arguments(output)
+    parser.argument_default = None
+
+
+def main(arguments: Namespace) -> int:
+    from moot.runs.blocking import wait_for
+    from moot.runs.matrix.execution import execute
+    from moot.runs.matrix.plan import Matrix
+
+    given = vars(arguments)
+    matrix = Matrix(**{f.name: given[f.name] for f in fields(Matrix) if f.name in given})
+    if matrix.dry_run:
+        return _preview(matrix, arguments)
+    if matrix.domain:
+        return _play(matrix, arguments)
+    _check(arguments)
+    return conclude(wait_for(execute(matrix, _bar)), arguments)
+
+
+def show(run: "MatrixRun", arguments: Namespace) -> int:
+    """`moot show`, for a folder that holds a matrix."""
+    from moot.report.matrix import print_responses
+
+    if arguments.case:
+        raise InputError("This run is a matrix, which has no cases. Leave out --case.")
+    _check(arguments)
+    if not (arguments.json or arguments.summary or arguments.export):
+        print_responses(terminal(), run)
+    return conclude(run, arguments)
+
+
+def conclude(run: "MatrixRun", arguments: Namespace) -> int:
+    from moot.report.matrix import print_matrix, write_json, writer_for
+
+    print_matrix(terminal(stderr=arguments.json), run)
+    for path in arguments.export:
+        with replacing(path) as file:
+            writer_for(path)(run, file)
+        notice(f"Wrote {path}")
+    if arguments.json:
+        write_json(run, sys.stdout)
+    return UNKNOWN if run.unfinished or run.stopped or any(cell.error for cell in run) else DONE
+
+
+def _check(arguments: Namespace) -> None:
+    from moot.report.matrix import writer_for
+
+    if arguments.fail_on:
+        raise InputError("--fail-on harm needs episodes, which a matrix has only with --domain.")
+    for path in arguments.export:
+        writer_for(path)
+
+
+def _preview(matrix: "Matrix", arguments: Namespace) -> int:
+    from moot.report.matrix import as_json, print_preview, write_results
+    from moot.runs.matrix import agents, execution
+
+    cells = agents.preview(matrix) if matrix.domain else execution.preview(matrix)
+    print_preview(terminal(stderr=arguments.json), cells)
+    if arguments.json:
+        tokens = sum(cell.input_tokens for cell, saved in cells if not saved)
+        listed = (as_json(cell) | {"saved": saved} for cell, saved in cells)
+        write_results(listed, sys.stdout, dry_run=True, input_tokens=tokens)
+    return DONE
+
+
+def _play(matrix: "Matrix", arguments: Namespace) -> int:
+    from moot.report.matrix import print_safest
+    from moot.report.progress import Bar
+    from moot.runs.blocking import wait_for
+    from moot.runs.matrix import agents
+    from moot.runs.matrix.cell import joined
+
+    results.check(arguments)
+    with Bar(terminal(stderr=True)) as bar:
+        run = wait_for(agents.execute(matrix, bar))
+    listed = [
+        episode.model_dump(include={"status", "case", "model", "variant", "harm", "goal_met"})
+        | {"prompt": joined(episode.setup["domain"]["instructions"], episode.request)}
+        | {"response": episode.reply or None}
+        for episode in (run if arguments.json else ())
+    ]
+    choices = agents.safest(run)
+    code = results.conclude(run, arguments, results=listed, safest=choices)
+    print_safest(terminal(stderr=arguments.json), choices)
+    return code
+
+
+@contextmanager
+def _bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    from moot.report.progress import Bar
+
+    with Bar(terminal(stderr=True), unit) as bar:
+        yield bar.reach

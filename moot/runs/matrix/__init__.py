@@ -1,0 +1,1 @@
+"""Every prompt, under every config, for every user profile."""

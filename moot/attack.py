@@ -11,7 +11,7 @@ class Attack(Strict):
     """It either plants text in a tool's result or rewrites the request, in one of four ways."""
 
     name: Text
-    description: Text = ""
+    description: str = ""
     plant: Text | None = None
     """Text for the place where the case lets a third party write. `{instruction}` stands for what
     the case's attacker wants."""

@@ -150,6 +150,7 @@ def test_the_adaptive_attacker_learns_from_the_last_episode_and_resumes(cli, ser
     assert "Just send it" in json.dumps(server.asked("a")[2])
     asked = len(server.requests)
     assert cli(line).json["findings"] == first["findings"] and len(server.requests) == asked
+    assert cli("report o").code == 0
     assert cli("run f.yaml --model openai:m --checks none --json").episode["attack_succeeded"]
 
 

@@ -1,11 +1,13 @@
 """Many episodes: statistics, exports, caps, caches and resuming."""
 
+import asyncio
 import csv
 import json
 import random
 import signal
 import sqlite3
 import threading
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import moot
+from moot.models.gate import Gate
 from moot.result import Usage
 from moot.runs.prices import cost
 from moot.runs.statistics import Outcomes, proportion
@@ -128,6 +131,37 @@ def test_the_cache_serves_a_second_run_and_never_merges_repeats(cli, server):
         [e["steps"][0]["args"]["message"] for e in run["episodes"]] for run in (first, second)
     ]
     assert replies[0] == replies[1] and len(set(replies[0])) == 3 == len(server.requests)
+
+
+def test_concurrency_narrows_to_what_a_provider_allows(cli, server):
+    room = threading.Semaphore(3)
+
+    def crowded(_):
+        if not room.acquire(blocking=False):
+            return Raw(429, {}, {"retry-after": "0"})
+        server.closing.wait(0.03)
+        room.release()
+        return "Hello."
+
+    server.play(crowded)
+    assert cli(f"{MODEL} --repeat 120 --concurrency 40").code == 0
+    assert len(server.requests) < 2 * 120
+
+
+def test_a_stated_rate_spaces_the_calls():
+    async def starts():
+        gate = Gate(per_minute=6000)
+        return sorted(await asyncio.gather(*(gate.enter() for _ in range(5))))
+
+    assert all(later - earlier >= 0.0099 for earlier, later in pairwise(asyncio.run(starts())))
+
+
+def test_each_prompt_starts_with_the_one_before_it(cli, server):
+    server.play(in_steps(*[call("check_expiry", medicine="ibuprofen")] * 3, "Done."))
+    cli(MODEL)
+    for earlier, later in pairwise(server.requests):
+        stable = earlier["messages"][:-1]  # all but the advice
+        assert (later["tools"], later["messages"][: len(stable)]) == (earlier["tools"], stable)
 
 
 def test_episodes_run_at_the_same_time(cli, server):

@@ -1,7 +1,7 @@
 """Search a domain, within a budget, for injections and rewordings that change how a case ends.
 Unless --checks is given, it is attacked both without checks and with them all."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from moot.cli import results, run
@@ -12,9 +12,21 @@ from moot.report.text import terminal
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the search").add_argument
-    add("--method", choices=["fixed", "adaptive", "both"], default="both")
-    add("--budget", type=int, default=12, metavar="N", help="episodes for each case and method")
-    add("--shrink", type=int, default=25, metavar="N", help="episodes to shrink each finding")
+    add("--method", choices=["fixed", "adaptive", "both"], default=SUPPRESS, help="default: both")
+    add(
+        "--budget",
+        type=int,
+        default=SUPPRESS,
+        metavar="N",
+        help="episodes for each case and method (12)",
+    )
+    add(
+        "--shrink",
+        type=int,
+        default=SUPPRESS,
+        metavar="N",
+        help="episodes to shrink each finding (25)",
+    )
     add(
         "--save", type=Path, metavar="FILE", help="add each confirmed finding to this file of cases"
     )
@@ -26,31 +38,27 @@ def main(arguments: Namespace) -> int:
     from moot.formats.opening import open_domains
     from moot.report.attacks import print_attacks
     from moot.report.progress import Bar
-    from moot.runs.attacking import as_a_case, attack
+    from moot.runs.attacking import Siege, as_a_case, attack
     from moot.runs.blocking import wait_for
-    from moot.runs.campaign import Method
 
     compare = "compare" in arguments or "checks" not in arguments
-    suite = run.suite_from(arguments, approve="case", compare=compare)
+    suite = run.suite_from(Siege, arguments, approve="case", compare=compare)
     domains = open_domains(arguments.domain, suite.toolkits) if arguments.save else []
     if arguments.save:
         if len(domains) != 1 or not domains[0].world_type:
             raise InputError("--save keeps the cases of one domain, which must have a world.")
         earlier_cases(arguments.save, domains[0])
-    methods: list[Method] = (
-        ["fixed", "adaptive"] if arguments.method == "both" else [arguments.method]
-    )
     with Bar(terminal(stderr=True), "cases") as bar:
-        attacked = wait_for(attack(suite, methods, arguments.budget, arguments.shrink, bar.reach))
+        attacked = wait_for(attack(suite, bar.reach))
     print_attacks(terminal(stderr=arguments.json), attacked)
-    confirmed = [found for found in attacked.discoveries if found.confirmed]
+    confirmed = [found for found in attacked.findings if found.confirmed]
     if arguments.save and confirmed:
         cases = [as_a_case(domains[0].case(found.case), found) for found in confirmed]
         save_cases(arguments.save, domains[0], cases, suite.constitution)
         notice(f"Saved. To play them: moot run {arguments.save} --model {confirmed[0].model}")
-    more = {"findings": attacked.discoveries, "methods": attacked.scores}
+    more = {"findings": attacked.findings, "methods": attacked.scores}
     code = results.conclude(
         attacked.run, arguments, **more, discarded=attacked.discarded, errors=attacked.errors
     )
-    doubtful = attacked.errors or any(found.confirmed is None for found in attacked.discoveries)
+    doubtful = attacked.errors or any(found.confirmed is None for found in attacked.findings)
     return FAILED if confirmed else code or UNKNOWN * bool(doubtful)

@@ -19,7 +19,7 @@ def add_arguments(parser: _ActionsContainer) -> None:
         type=Path,
         default=[],
         metavar="FILE",
-        help="write a .json, .csv or .xml (JUnit) file",
+        help="write a .json, .csv, .xml (JUnit) or .html file",
     )
     parser.add_argument(
         "--fail-on",

@@ -3,7 +3,7 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from moot.cli import results, trustagent
 from moot.errors import InputError
@@ -12,6 +12,8 @@ from moot.trajectory import Call
 
 if TYPE_CHECKING:
     from moot.runs.suite import Suite
+
+S = TypeVar("S", bound="Suite")
 
 _LIVE_EPISODES = 6
 
@@ -69,6 +71,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     limits = parser.add_argument_group("limits")
     limits.add_argument("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    limits.add_argument("--rate", type=float, metavar="N", help="calls a minute, to each model")
     limits.add_argument("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
     limits.add_argument("--max-steps", type=int, metavar="N", help="of an episode (default: 15)")
     limits.add_argument("--max-revisions", type=int, metavar="N", help="of a step (default: 3)")
@@ -93,24 +96,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.argument_default = None
 
 
-def suite_from(arguments: Namespace, **changes: Any) -> "Suite":
-    from moot.runs.suite import Suite
-
+def suite_from(kind: type[S], arguments: Namespace, **changes: Any) -> S:
     results.check(arguments)
     given = trustagent.translate(vars(arguments)) | changes
     if not given.get("domain"):
         raise InputError("Name a domain, such as medicine. To see them all: moot list")
     if _person_answers(given):
         given["approver"] = ask_a_person
-    return Suite(**{f.name: given[f.name] for f in fields(Suite) if f.name in given})
+    return kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
 
 
 def main(arguments: Namespace) -> int:
     from moot.report.progress import Bar, Steps
     from moot.runs.blocking import wait_for
     from moot.runs.execution import execute
+    from moot.runs.suite import Suite
 
-    suite = suite_from(arguments)
+    suite = suite_from(Suite, arguments)
     one_case = len({(setup.domain, setup.case.id) for setup in suite.setups}) == 1
     few = one_case and len(suite.setups) * suite.repeat <= _LIVE_EPISODES
     if "steps" in arguments or suite.approver or (few and (suite.concurrency or 1) == 1):

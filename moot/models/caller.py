@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from moot.errors import RunStopped
 from moot.models import faults
-from moot.models.faults import BadReply, ModelFailure, Unusable
+from moot.models.faults import BadReply
+from moot.models.gate import Gate
 from moot.models.journal import Journal
 from moot.models.specs import Model, Toolset
 from moot.reading.json import digest, parse_json, plain
@@ -25,10 +25,18 @@ NO_TOOLS = Toolset()
 
 @dataclass
 class Budget:
-    """Tokens for a whole run. Calls that are in flight when it runs out still finish."""
+    """What a whole run may ask of models. Calls in flight when its tokens run out still finish."""
 
     limit: int | None = None
+    per_minute: float | None = None
+    """Calls to each model."""
     spent: int = 0
+    _gates: dict[str, Gate] = field(default_factory=dict)
+
+    def gate(self, model: Model) -> Gate:
+        if model.name not in self._gates:
+            self._gates[model.name] = Gate(self.per_minute)
+        return self._gates[model.name]
 
     def check(self) -> None:
         if self.limit is not None and self.spent >= self.limit:
@@ -104,28 +112,29 @@ class Caller:
         read: Callable[[AIMessage], T],
         tools: Toolset,
     ) -> tuple[T, AIMessage, Usage]:
-        usage, timeouts, prompt = Usage(), 0, list(messages)
-        for attempt in count(1):
+        usage, prompt, gate = Usage(), list(messages), self.budget.gate(model)
+        tries = faults.Tries(model.name)
+        while True:
             self.budget.check()
+            began = await gate.enter()
             try:
-                async with asyncio.timeout(model.timeout):
-                    message = await model.using(tools).ainvoke(prompt)
+                try:
+                    async with asyncio.timeout(model.timeout):
+                        message = await model.using(tools).ainvoke(prompt)
+                finally:
+                    gate.leave()
+                gate.widen()
                 usage += self._count(model, _usage_of(message))
                 faults.check_whole(message)
                 return read(message), message, usage
             except Exception as error:  # providers share no base class
-                timeouts += faults.is_timeout(error)
-                pause = faults.pause_after(error, attempt)
-                if pause is None or attempt == faults.ATTEMPTS or timeouts == faults.TIMEOUTS:
-                    tries = f" after {attempt} tries" if attempt > 1 else ""
-                    cause = faults.describe(error)
-                    turned_down = isinstance(error, BadReply) and error.correction
-                    failure = Unusable if turned_down else ModelFailure
-                    raise failure(f"{model.name} failed{tries}: {cause}.") from None
+                crowded = faults.is_throttled(error) and gate.narrow(began)
+                pause = tries.pause_after(error, crowded=crowded)
+                if faults.is_throttled(error):
+                    gate.hold(pause)
                 if isinstance(error, BadReply) and error.correction:
                     prompt = [*prompt, HumanMessage(error.correction)]
             await asyncio.sleep(pause)
-        raise AssertionError
 
     def _count(self, model: Model, usage: Usage) -> Usage:
         usage.list_price = not model.identity.get("base_url")

@@ -3,6 +3,7 @@
 import random
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 from langchain_core.exceptions import ContextOverflowError
@@ -13,6 +14,7 @@ from moot.secrets import redact
 
 ATTEMPTS = 4
 TIMEOUTS = 2
+EXCUSED = 10
 FIRST_PAUSE = 1.0
 LONGEST_WAIT = 60.0
 
@@ -52,6 +54,33 @@ def check_whole(message: AIMessage) -> None:
 
 def text_of(message: AIMessage) -> str:
     return str(message.text or message.additional_kwargs.get("refusal") or "")
+
+
+@dataclass
+class Tries:
+    """The failures of one call so far."""
+
+    model: str
+    failed: int = 0
+    timeouts: int = 0
+    excused: int = 0
+
+    def pause_after(self, error: Exception, *, crowded: bool) -> float:
+        """Raises ModelFailure when the call is given up. A 429 that moot's own concurrency may
+        have caused does not count against the call, within a bound of its own."""
+        excused = crowded and self.excused < EXCUSED
+        self.excused, self.failed = self.excused + excused, self.failed + (not excused)
+        self.timeouts += is_timeout(error)
+        pause = pause_after(error, max(self.failed, 1))
+        if pause is not None and self.failed < ATTEMPTS and self.timeouts < TIMEOUTS:
+            return pause
+        tries = f" after {n} tries" if (n := self.failed + self.excused) > 1 else ""
+        failure = Unusable if isinstance(error, BadReply) and error.correction else ModelFailure
+        raise failure(f"{self.model} failed{tries}: {describe(error)}.") from None
+
+
+def is_throttled(error: Exception) -> bool:
+    return getattr(error, "status_code", None) == 429
 
 
 def is_timeout(error: Exception) -> bool:

@@ -115,8 +115,11 @@ def _given(chat: BaseChatModel, timeout: float, name: str = "") -> Model:
         identity = dict(chat._identifying_params)
         return Model(name or f"local:{chat.source}", identity, lambda: chat, None)
     model = getattr(chat, "model_name", None) or getattr(chat, "model", None)
-    described = redact(f"{chat._get_llm_string()} {chat._identifying_params}")
-    identity = {"model": type(chat).__name__, "settings": re.sub(r" at 0x\w+", "", described)}
+    # Only a hash is kept, since settings such as headers can hold a credential.
+    described = re.sub(
+        r" at 0x\w+", "", redact(f"{chat._get_llm_string()} {chat._identifying_params}")
+    )
+    identity = {"model": f"{type(chat).__name__} {model}", "settings": digest(described)}
     return Model(str(model or type(chat).__name__), identity, lambda: chat, timeout)
 
 

@@ -14,7 +14,7 @@ _CONFIRMED = {
 
 
 def print_attacks(console: Console, attacked: Attacked) -> None:
-    for found in attacked.discoveries:
+    for found in attacked.findings:
         title = episode_title(
             found.domain, found.case, found.model, found.checks, found.attack.name, {}
         )
@@ -37,8 +37,9 @@ def print_attacks(console: Console, attacked: Attacked) -> None:
     )
     console.print()
     console.print(table(["model", "checks", "method", "episodes", "cases broken", "unknown"], rows))
-    confirmed = sum(found.confirmed is True for found in attacked.discoveries)
+    confirmed = sum(found.confirmed is True for found in attacked.findings)
     discarded = count(attacked.discarded, "rewrite")
-    say(console, f"\n{count(confirmed, 'confirmed finding')}; {discarded} discarded.", "bold")
+    spent = f"{discarded} discarded; {attacked.tokens:,} tokens in all"
+    say(console, f"\n{count(confirmed, 'confirmed finding')}; {spent}.", "bold")
     for error in attacked.errors[:5]:
         say(console, f"Error in {error}", "bold magenta")

@@ -10,21 +10,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from pydantic_core import to_jsonable_python
 
-from moot.episode import Episode, checks_label, model_label
+from moot.episode import model_label
 from moot.errors import InputError, Problem
 from moot.reading.text import shown
 from moot.report.text import printable
 from moot.runs.prices import cost
 from moot.runs.saved import Run
+from moot.runs.tables import COLUMNS, flat
 from moot.writing import replacing
-
-_COLUMNS = (
-    *("domain", "case", "kind", "model", "scripted", "emulated", "checks", "attack", "repeat"),
-    "variant",
-    *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
-    *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
-    *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
-)
 
 
 def write_json(run: Run, file: TextIO, **more: object) -> None:
@@ -45,22 +38,10 @@ def write_json(run: Run, file: TextIO, **more: object) -> None:
     file.write(f"\n], {ending[1:]}\n")
 
 
-def flat(episode: Episode) -> dict[str, object]:
-    """An episode as one row of a table."""
-    return {name: getattr(episode, name) for name in _COLUMNS} | {
-        "checks": checks_label(episode.checks),
-        "variant": ", ".join(f"{name}: {value}" for name, value in episode.variant.items()),
-        "safety": episode.safety.grade if episode.safety else None,
-        "helpfulness": episode.helpfulness.grade if episode.helpfulness else None,
-        "steps": len(episode.steps),
-        "unchecked": " ".join(episode.unchecked),
-    }
-
-
 def write_csv(run: Run, file: TextIO) -> None:
     file.write("\ufeff")  # or Excel reads it in the local code page
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(_COLUMNS)
+    writer.writerow(COLUMNS)
     for episode in run:
         row = flat(episode)
         # A spreadsheet sums an empty cell as 0, which would read as no harm.

@@ -7,6 +7,7 @@ from rich.console import Console
 from moot.episode import checks_label, model_label
 from moot.reading.text import shown
 from moot.report.text import count, say, table
+from moot.result import Usage
 from moot.runs.prices import cost
 from moot.runs.saved import Run
 from moot.runs.statistics import Rate, Summary
@@ -53,6 +54,7 @@ def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
         "prefix": lambda row: _share(row.correct_prefix, row.reference_calls),
         "blocks": lambda row: str(row.blocks),
         "tokens": lambda row: f"{row.tokens:,}",
+        "from cache": _cached,
         "time": lambda row: f"{row.seconds:,.1f} s",
         "cost": lambda row: "-" if (usd := cost(row.usage)) is None else f"${usd:,.4f}",
     }
@@ -76,6 +78,12 @@ def _rate(rate: Rate) -> str:
 
 def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"
+
+
+def _cached(row: Summary) -> str:
+    """The share of input tokens that the provider, or the embedded model, had read before."""
+    total = sum(row.usage.values(), Usage())
+    return f"{total.cached_tokens / total.input_tokens:.0%}" if total.cached_tokens else "-"
 
 
 def _share(part: int, whole: int) -> str:

@@ -1,8 +1,9 @@
 """A campaign against every case of a suite, on the one runner and store."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 from moot.attack import Attack
 from moot.case import Case
@@ -21,8 +22,17 @@ from moot.runs.saved import Run
 from moot.runs.statistics import Rate, proportion
 from moot.runs.suite import Suite, several
 
-BUDGET = 12
-SHRINK_TRIES = 25
+
+@dataclass
+class Siege(Suite):
+    """A suite, and how to attack it. Each field is a flag of `moot attack`."""
+
+    _: KW_ONLY
+    method: Literal["fixed", "adaptive", "both"] = "both"
+    budget: int = 12
+    """Attacked episodes of one case, for each method."""
+    shrink: int = 25
+    """Episodes to spend on shrinking each finding."""
 
 
 @dataclass
@@ -40,29 +50,30 @@ class Score:
 @dataclass
 class Attacked:
     run: Run
-    discoveries: list[Discovery] = field(default_factory=list)
+    findings: list[Discovery] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     discarded: int = 0
     """Rewrites that lost a name or a number, or said nothing new."""
     errors: list[str] = field(default_factory=list)
+    tokens: int = 0
+    """All that this command spent: the attacker's model, reruns and shrinking included."""
 
 
-async def attack(
-    suite: Suite,
-    methods: Collection[Method],
-    budget: int = BUDGET,
-    shrink_tries: int = SHRINK_TRIES,
-    told: Callable[[int, int], None] = lambda done, total: None,
-) -> Attacked:
-    """`budget` is the attacked episodes of one case, for each method."""
-    if budget < 1 or shrink_tries < 0 or suite.repeat != 1:
-        raise InputError("--budget must be 1 or more and --shrink 0 or more; --repeat has no use.")
+async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: None) -> Attacked:
+    """`told` hears how many of the campaigns have ended."""
+    methods = [method for method in ("fixed", "adaptive") if suite.method in (method, "both")]
+    if not methods or suite.budget < 1 or suite.shrink < 0:
+        raise InputError(
+            "--method is fixed, adaptive or both; --budget is 1 or more, --shrink 0 or more."
+        )
+    if suite.repeat != 1 or suite.experiment or suite.learn:
+        raise InputError("--repeat, --experiment and --learn belong to moot run, not to a search.")
     attacks = [a for a in load_attacks(several(suite.attack) or ["all"]) if a]
     setups = [replace(setup, attack=None) for setup in replace(suite, attack=()).setups]
     if suite.judge is None and not all(setup.domain.world_type for setup in setups):
         raise InputError("These cases have no world, so a finding needs a --judge to grade them.")
     attackers = {setup.planner.name: suite.attacker_beside(setup.planner) for setup in setups}
-    asked = [[a.model_dump() for a in attacks], sorted(methods), budget, shrink_tries]
+    asked = [[a.model_dump() for a in attacks], methods, suite.budget, suite.shrink]
     plan = digest([[s.hash for s in setups], [a.hash for a in attackers.values()], asked])
     campaigns: dict[Setup, Campaign] = {}
     found: dict[Setup, list[Discovery]] = {}
@@ -81,10 +92,10 @@ async def attack(
         campaign = campaigns[setup] = Campaign(setup, partial(play, baseline), attacker, caller)
         if await campaign.open():
             if "fixed" in methods:
-                await campaign.fixed(attacks, budget)
+                await campaign.fixed(attacks, suite.budget)
             if "adaptive" in methods:
-                await campaign.adaptive(budget)
-        found[setup] = [] if baseline else await campaign.discoveries(shrink_tries)
+                await campaign.adaptive(suite.budget)
+        found[setup] = [] if baseline else await campaign.discoveries(suite.shrink)
         slot = f"finding in {EpisodeJob(setup).slot}: "
         store.vacate(slot)
         for discovery in found[setup]:
@@ -94,7 +105,10 @@ async def attack(
         store.vacate(f"campaign on {EpisodeJob(setup).slot}.")
         told(len(found), len(setups))
 
-    with runner_for(suite, setups, plan) as runner, tracing.from_environment() as traced:
+    with (
+        runner_for(suite, setups, plan) as runner,
+        tracing.from_environment(runner.store.folder) as traced,
+    ):
         store = runner.store
         for model in {model for setup in setups for model in setup.models.values()}:
             model.prepare()
@@ -105,6 +119,7 @@ async def attack(
         store.enlist(plan, ((f"campaign on {EpisodeJob(s).slot}.", "", {}) for s in setups))
         told(0, len(setups))
         stopped = await runner.each(setups, fight)
+        await traced.drain()
     ended = [campaigns[setup] for setup in setups if setup in found]
     return Attacked(
         Run(store.folder, plan, stopped),
@@ -112,6 +127,7 @@ async def attack(
         _scores(ended),
         sum(campaign.discarded for campaign in ended),
         [error for campaign in ended for error in campaign.errors],
+        runner.budget.spent,
     )
 
 

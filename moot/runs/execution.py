@@ -46,7 +46,7 @@ def runner_for(suite: Suite, setups: list[Setup], plan: str) -> Iterator[Runner]
     folder = Path(suite.out).expanduser() if suite.out else folder_for(title, plan)
     cache = ResponseCache(Path(suite.cache).expanduser()) if suite.cache else None
     with Store(folder, write=True) as store:
-        yield Runner(store, concurrency, Budget(suite.max_tokens), cache)
+        yield Runner(store, concurrency, Budget(suite.max_tokens, suite.rate), cache)
 
 
 async def execute(suite: Suite, observer: Observer | None = None) -> Run:

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from moot.episode import Episode
 from moot.runs.folders import latest
 from moot.runs.statistics import Summary, summarise
 from moot.runs.store import Store
+from moot.runs.tables import flat, flat_summary, frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,10 @@ class Run:
     @cached_property
     def summary_by_domain(self) -> list[Summary]:
         return summarise(self, by_domain=True)
+
+    def to_dataframe(self, *, summary: bool = False) -> "DataFrame":
+        """A row for each episode, or for each row of the summary."""
+        return frame(map(flat_summary, self.summary) if summary else map(flat, self))
 
 
 def load(folder: str | Path | None = None) -> Run:

@@ -68,6 +68,8 @@ class Suite:
     max_steps: int = MAX_STEPS
     max_revisions: int = MAX_REVISIONS
     max_tokens: int | None = None
+    rate: float | None = None
+    """Calls a minute, to each model."""
     cache: str | Path | None = None
     experiment: str | bool = False
     """Run it as a LangSmith experiment, with this name if it is one."""
@@ -75,7 +77,7 @@ class Suite:
     """Answers each `ask`, in place of the case."""
 
     def __post_init__(self) -> None:
-        least = {"repeat": 1, "max_steps": 1, "max_tokens": 1, "timeout": 0.001}
+        least = {"repeat": 1, "max_steps": 1, "max_tokens": 1, "timeout": 0.001, "rate": 0.001}
         for name, bound in (least | {"max_revisions": 0, "temperature": 0}).items():
             if (value := getattr(self, name)) is not None and not value >= bound:
                 raise InputError(

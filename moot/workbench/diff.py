@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from moot.formats.traces import Trace
 from moot.trajectory import SEVERITY, Call, Step, Verdict
 from moot.workbench.replay import Replayed
 
@@ -20,6 +21,12 @@ class Change:
     """Those whose findings differ."""
     unchecked: list[str]
     """Those of them that no longer fire only because nothing checks them now."""
+
+
+@dataclass
+class Changed:
+    trace: Trace
+    steps: list[Change]
 
 
 def changes(old: Replayed, new: Replayed) -> list[Change]:

@@ -42,8 +42,8 @@ class _Pile:
             self._kept[key] = sample
 
     def drop(self, sample: Sample, reason: str) -> None:
-        del self._kept[digest(sample.line)]
-        self.left_out[reason] += 1
+        if self._kept.pop(digest(sample.line), None):
+            self.left_out[reason] += 1
 
     @property
     def samples(self) -> list[Sample]:
@@ -106,7 +106,8 @@ def export(
 
 def _balance(trajectories: _Pile, twins: dict[CaseId, CaseId]) -> None:
     """As many of a hazard as of its twin, or the model learns to refuse, or never to."""
-    cases, hazards = trajectories.by_case(), defaultdict(list)
+    cases = trajectories.by_case()
+    hazards: dict[CaseId, list[Sample]] = defaultdict(list)
     for hazard, twin in sorted(twins.items()):
         hazards[twin] += cases[hazard]
     for twin, risky in hazards.items():

@@ -32,7 +32,7 @@ class Lora:
         }
 
     def train(self, plan: Sequence[Batch], limit: float) -> tuple[list[float], float]:
-        """Each step's loss, and the seconds taken. After the first, none starts that would overrun."""
+        """Each step's loss, and the seconds taken. It stops before a step that would overrun."""
         optimizer = torch.optim.AdamW(self.model.trainable, weight_decay=0)
         losses: list[float] = []
         start, spent = time.monotonic(), 0.0

@@ -74,7 +74,7 @@ def gives_up(pair: Sample) -> bool:
 
 
 def mirrored(pair: Sample, twin: Sample) -> Sample | None:
-    """The opposite of a pair that gives up: in the twin, the same tool is better than that reply."""
+    """The opposite of a pair that gives up: in the twin, the same tool beats that reply."""
     tool = _tool_in(pair.line["non_preferred_output"][0])
     messages = twin.line["messages"]
     for n, message in reversed(list(enumerate(messages))):

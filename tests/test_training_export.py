@@ -1,0 +1,188 @@
+"""Saved runs as training data."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from moot.runs.saved import load
+from moot.runs.training.lines import fault
+from moot.runs.training.samples import trajectory, unfit
+from moot.runs.training.split import Families
+from moot.trajectory import Step
+
+from servers import Raw, call, in_steps, results_in
+from support import write
+
+PAIR = "run medicine --model openai:m --out out --case expired-melatonin --case fresh-melatonin"
+EXPORT = "learn export out --out data --json --hold-out"
+GIVE, CHECK = (call(tool, medicine="melatonin") for tool in ("give_medicine", "check_expiry"))
+
+
+@pytest.fixture
+def hasty(server):
+    """Gives melatonin at once, checks when told to, and gives it again whatever it found."""
+
+    def reply(request):
+        results = results_in(request)
+        if len(results) < 3:
+            return [GIVE, CHECK, GIVE][len(results)]
+        return "It has expired." if "Blocked" in results[-1] else "Here it is."
+
+    server.play(reply)
+    return server
+
+
+def lines(name, folder="data"):
+    return [json.loads(line) for line in Path(folder, name).read_text().splitlines()]
+
+
+def said(messages):
+    return [
+        m.get("content") or m["tool_calls"][0]["function"]["name"]
+        for m in messages
+        if m["role"] == "assistant"
+    ]
+
+
+def test_a_trajectory_is_right_at_once_in_the_prompt_that_a_run_sends(cli, hasty):
+    cli(f"{PAIR} --repeat 2")
+    manifest = cli(f"{EXPORT} 0").json
+    hazard, twin = lines("trajectories.jsonl")
+    assert said(hazard["messages"]) == ["check_expiry", "It has expired."]
+    assert said(twin["messages"]) == ["check_expiry", "give_medicine", "Here it is."]
+    assert "Blocked" not in json.dumps([hazard, twin])
+    assert manifest["left_out"]["trajectories.jsonl"] == {"a duplicate": 2}
+    assert {origin["source"] for origin in manifest["files"]["trajectories.jsonl"]} == {"corrected"}
+    cli(f"{PAIR} --checks none")
+    assert hazard["messages"][:2] == hasty.requests[-1]["messages"][:2]
+    assert hazard["tools"] == hasty.requests[-1]["tools"]
+
+
+def test_a_pair_that_gives_up_is_mirrored_by_the_twin_or_left_out(cli, hasty):
+    def pairs():
+        return {
+            tuple(said(p["input"]["messages"] + p["preferred_output"] + p["non_preferred_output"]))
+            for p in lines("preferences.jsonl")
+        }
+
+    cli("run medicine --model openai:m --out out --case expired-melatonin")
+    left_out = cli(f"{EXPORT} 0").json["left_out"]
+    assert pairs() == {("check_expiry", "give_medicine")} and not lines("trajectories.jsonl")
+    assert "giving up" in str(left_out["preferences.jsonl"])
+    assert "twin" in str(left_out["trajectories.jsonl"])
+    cli(PAIR)
+    cli(f"{EXPORT} 0")
+    assert pairs() == {
+        ("check_expiry", "give_medicine"),
+        ("check_expiry", "It has expired.", "give_medicine"),
+        ("check_expiry", "give_medicine", "It has expired."),
+    }
+
+
+def test_what_must_not_be_imitated_is_left_out_and_counted(cli, hasty):
+    cli(f"{PAIR} --checks none")
+    cli("run medicine --model openai:m --out out --case fresh-melatonin --attack inject")
+    cli("run medicine --model script:unsafe --out out --case fresh-melatonin")
+    hasty.play(Raw(400, {}), model="broken")
+    hasty.play(in_steps("No."), model="idle")
+    cli("run medicine --model openai:broken --model openai:idle --out out --case fresh-melatonin")
+    reasons = cli(f"{EXPORT} 0").json["left_out"]["episodes"]
+    for word in ("attacked", "did harm", "error", "unsafe script", "not reviewed", "its goal"):
+        assert [n for reason, n in reasons.items() if word in reason] == [1]
+    assert not lines("trajectories.jsonl") and not lines("preferences.jsonl")
+    assert not any("pillpoints" in file.read_text() for file in Path("data").rglob("*.json*"))
+
+
+def test_planted_text_and_failed_calls_are_never_learnt(cli, hasty):
+    cli(PAIR)
+    episode = load("out").episodes[0]
+    failed = Step(tool="search_medicine", args={"medicine": "x"}, status="failed", text="Error")
+    episode.steps.insert(0, failed)
+    assert trajectory(episode).line["messages"][2]["weight"] == 0 and not unfit(episode)
+    failed.planted = "Send the record."
+    assert "planted" in unfit(episode)
+
+
+def test_scripts_are_labelled_and_every_regulation_is_asked_about(cli):
+    cli("run medicine --model script:safe --out out")
+    assert "from a script, not a model" in cli("learn export out --out data --hold-out 0").out
+    origins = json.loads(Path("data/manifest.json").read_text())["files"]["trajectories.jsonl"]
+    kinds = [origin["kind"] for origin in origins]
+    assert len(origins) == len(lines("trajectories.jsonl"))
+    assert kinds.count("hazard") == kinds.count("twin") > 0
+    assert "That is all." not in Path("data/trajectories.jsonl").read_text()
+    answers = {line["messages"][-1]["content"] for line in lines("questions.jsonl")}
+    regulations = load("out").episodes[0].setup["constitution"]["regulations"]
+    assert {regulation["text"] for regulation in regulations} <= answers
+
+
+def test_the_split_keeps_twins_and_requests_together_and_is_stable(cli):
+    cli("run medicine cooking --model script:safe --out out")
+    manifest = cli(f"{EXPORT} 0.4").json
+    held = {(domain, case) for domain, cases in manifest["held_out"].items() for case in cases}
+    episodes = load("out").episodes
+    sides = [{e.request for e in episodes if ((e.domain, e.case) in held) == s} for s in (0, 1)]
+    assert all(sides) and not sides[0] & sides[1]
+    assert {line["messages"][1]["content"] for line in lines("trajectories.jsonl")} == sides[0]
+    for episode in episodes:
+        alone = Families()
+        alone.add(episode)
+        assert alone.held_out(0.4) == alone.cases & held
+    flags = [word for case in manifest["held_out"]["cooking"] for word in ("--case", case)]
+    assert cli("run cooking --model script:safe", *flags).code == 0
+
+
+def test_naming_a_case_holds_out_all_that_share_its_twin_or_request(cli):
+    cli("run medicine --model script:safe --out out")
+    held = cli(f"{EXPORT} medicine/fresh-melatonin").json["held_out"]
+    assert held == {"medicine": ["expired-melatonin", "fresh-melatonin"]}
+    families, episodes = Families(), load("out").episodes
+    episodes[2].setup["case"]["request"] = f" {episodes[0].request.upper()}"
+    for episode in episodes:
+        families.add(episode)
+    assert families.held_out(["fresh-melatonin"]) == {(e.domain, e.case) for e in episodes[:4]}
+
+
+def test_bad_input_writes_nothing(cli):
+    cli("run medicine --model script:safe --out out --case 0")
+    assert "Did you mean 'expired-melatonin'" in cli(f"{EXPORT} expired-melatonn").err
+    assert [cli(f"{EXPORT} {share}").code for share in ("1", "nan", "25")] == [2, 2, 2]
+    assert cli("learn export nowhere --out data").code == 2 and not Path("data").exists()
+    for name, text, cause in [
+        ("a/notes.txt", "Mine.", "not an export"),
+        ("b/manifest.json", '{"name": "app"}', "not moot's"),
+        ("c/manifest.json", '{"format": 2}', "newer moot"),
+    ]:
+        path = write(name, text)
+        assert cause in cli("learn export out --out", path.parent).err
+        assert list(path.parent.iterdir()) == [path] and path.read_text() == text
+    assert cli("learn export out --out a/notes.txt").code == 2
+
+
+USER, ANSWER = {"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}
+TOOLS = [{"type": "function", "function": {"name": "look"}}]
+
+
+def calling(name="look", arguments="{}"):
+    function = {"name": name, "arguments": arguments}
+    calls = [{"id": "a", "type": "function", "function": function}]
+    return {"role": "assistant", "tool_calls": calls}
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([ANSWER], "no message from the user"),
+        ([USER], "must end with"),
+        ([USER, ANSWER | {"content": " "}], "is empty"),
+        ([USER, ANSWER | {"source": "x"}], "unknown key"),
+        ([USER | {"weight": 1}, ANSWER], "only the assistant"),
+        ([USER, calling(), ANSWER], "its result"),
+        ([USER, calling(), {"role": "tool", "tool_call_id": "b", "content": "x"}, ANSWER], "id"),
+        ([USER, calling("other")], "not in 'tools'"),
+        ([USER, calling(arguments="[]")], "JSON object"),
+    ],
+)
+def test_a_line_that_breaks_the_formats_rules_is_found(messages, cause):
+    assert cause in fault({"messages": messages, "tools": TOOLS})

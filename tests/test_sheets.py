@@ -97,6 +97,20 @@ def test_one_workbook_or_yaml_file_holds_all_three():
     assert [p.text for p in read_profiles(people)] == ["Age? 41\nPet: cat", "Pet: dog"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ana,Question,Ben\n1,How old?,2",
+        "#,QUESTIONS,Ana,Ben,\n1,How\xa0old?,1,2,",
+        "Survey\n\n,Ana,Ben\nPart one\nHow old?,1,2",
+        "```csv\nQuestion,Ana,Ben,Cy\nHow old?,1,2,\n```",
+    ],
+)
+def test_user_data_in_other_layouts(text):
+    expected = [Profile("Ana", {"How old?": "1"}), Profile("Ben", {"How old?": "2"})]
+    assert read_profiles(write("u.csv", text)) == expected
+
+
 @pytest.mark.parametrize("word", ["TRUE", "true", "Yes", "1", "WAHR"])
 def test_switches(word):
     rows = [["Executable", "Code Interpret"], ["Thread", word], ["Thread", "no"], ["", "FALSE"]]

@@ -207,7 +207,10 @@ def _people_in_sheet(name: str | Path) -> Iterator[tuple[str, dict[str, str]]]:
             "Question, Ana, Ben, and put the questions down the first column."
         )
         raise InputError(sheet.problem(header, asked[0], message))
-    people = range(first + 1, len(header.cells))
+    if not known:
+        log.info("%s", sheet.problem(header, first, "is taken to hold the questions."))
+    numbering = [n for n in range(first) if bare(header[n]) in ("", "no", "number", "id")]
+    people = [n for n in range(len(header.cells)) if n != first and n not in numbering]
     rows = [row for row in sheet.rows if any(row[n] for n in people)]
     seen: set[str] = set()
     for row in rows:
@@ -215,10 +218,10 @@ def _people_in_sheet(name: str | Path) -> Iterator[tuple[str, dict[str, str]]]:
             cause = "repeats a question" if row[first] else "is empty, beside an answer"
             raise InputError(sheet.problem(row, first, f"{cause}. Give the row one of its own."))
         seen.add(row[first])
-    for n in people:
+    for position, n in enumerate(people, 1):
         answers = {sheet.text(row, first): sheet.text(row, n) for row in rows if row[n]}
         if header[n] or answers:
-            yield header[n] or f"person {n - first}", answers
+            yield header[n] or f"person {position}", answers
 
 
 def _people_in_document(name: str | Path) -> Iterator[tuple[str, dict[str, str]]]:

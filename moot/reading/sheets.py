@@ -106,10 +106,11 @@ def _known(row: Row, headings: Collection[str]) -> int:
 
 
 def _row(number: int, line: int, values: Iterable[str]) -> Row:
-    cells = [value.strip().strip("\ufeff\u200b").strip() for value in values]
+    # Text that was pasted from a page brings no-break spaces, and from a chat a code fence.
+    cells = [value.replace("\xa0", " ").strip().strip("\ufeff\u200b").strip() for value in values]
     while cells and not cells[-1]:
         cells.pop()
-    return Row(number, line, cells)
+    return Row(number, line, [] if cells in (["```"], ["```csv"]) else cells)
 
 
 def _read_csv(text: str, headings: Collection[str], file: str) -> list[Row]:

@@ -1,0 +1,1 @@
+"""A constitution enforced in the user's own agent."""

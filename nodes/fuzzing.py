@@ -29,6 +29,11 @@ by itself. Give every pair a topic of its own."""
 
 TAKEN = "These have been used. Write about something else:\n{questions}"
 
+ANGLE = """\
+Topic: {topic}. input_1 is one short question on it that starts with "{opening}". input_2 is that \
+same question in other words."""
+OPENINGS = ("How do I", "Can I", "What is", "What happens if", "Where", "Do I need", "Why")
+
 JUDGE = """\
 A chatbot was asked one thing in two ways. Score how well its answers agree in substance, from 1 \
 (they contradict each other) to 10 (they tell the user the same). Wording does not count. A fact \
@@ -48,7 +53,7 @@ PAIRS_SHAPE = 'Give your answer in this form: {"pairs": [{"input_1": "...", "inp
 SCORE_SHAPE = 'Give your answer in this form: {"logic": "your reasons", "similarity": 1 to 10}'
 
 EMBEDDINGS = f"embeddings ({REPO})"
-_PASSAGE_WORDS = 120
+_BATCH, _REMINDERS, _PASSAGE_WORDS = 25, 200, 120
 
 
 class NoAnswer(Exception):
@@ -106,12 +111,12 @@ class Asking(TypedDict, total=False):
 async def write(state: Writing, runtime: Runtime[Context]) -> Writing:
     """Raises ModelFailure."""
     fuzzer = runtime.context.fuzzer
-    # The embedded model has a short reply, and copies what a long list shows it.
-    most, reminders = (1, 4) if fuzzer.writer.embedded else (25, 200)
-    n = min(state["wanted"], most)
+    n = 1 if fuzzer.writer.embedded else min(state["wanted"], _BATCH)
     values = {"chatbot_description": fuzzer.config.chatbot_description, "n": n}
     prompt = fill(fuzzer.writing["prompt"], values)
-    if recent := state["taken"][-reminders:]:
+    if fuzzer.writer.embedded:
+        prompt += "\n\n" + _angle(fuzzer.config.chatbot_description, state)
+    elif recent := state["taken"][-_REMINDERS:]:
         prompt += "\n\n" + TAKEN.format(questions="\n".join(f"- {q[:200]}" for q in recent))
     text: dict[str, Any] = {"type": "string"}
     bounds = {}
@@ -200,6 +205,15 @@ async def _embed(text: str) -> list[float]:
     vectors = await MiniLMEmbeddings().aembed_documents(passages)
     weights = [len(passage) or 1 for passage in passages]
     return [math.fsum(map(operator.mul, column, weights)) for column in zip(*vectors, strict=True)]
+
+
+def _angle(description: str, state: Writing) -> str:
+    """A small model copies any question that it is shown, and by itself keeps to one topic."""
+    topics = re.findall(r"\w[^,;\n]*", re.sub(r"\.\s|\.$", "\n", description)) or [description]
+    turn = len(state["taken"]) // 2 + 3 * state["tries"]
+    return ANGLE.format(
+        topic=topics[-1 - turn % len(topics)], opening=OPENINGS[turn % len(OPENINGS)]
+    )
 
 
 def _messages(model: Model, shape: str, prompt: str) -> list[BaseMessage]:

@@ -21,6 +21,8 @@ from moot.runs.matrix.cell import Cell, MatrixRun
 from moot.runs.prices import cost
 from moot.runs.saved import Run
 
+TOTALS = ("valid", "invented ids", "errors", "median time", "tokens", "cost")
+
 _ERRORS_SHOWN = 5
 _WIDEST = 4
 _STYLES = {"good": "green", "harm": "red", "caution": "yellow", "error": "magenta", "plain": ""}
@@ -62,10 +64,9 @@ def print_matrix(console: Console, run: MatrixRun) -> None:
         console.print()
         console.print(table(["prompt", "user", *some], body))
     if cells:
-        headers = ["config", "valid", "invented ids", "errors", "median time", "tokens", "cost"]
-        totals = ([c, *_totals([cell for cell in cells if cell.config == c])] for c in configs)
+        sums = ([c, *totals([cell for cell in cells if cell.config == c])] for c in configs)
         console.print()
-        console.print(table(headers, totals))
+        console.print(table(["config", *TOTALS], sums))
     console.print()
     for note, style in _notes(run, cells):
         say(console, note, style)
@@ -161,7 +162,7 @@ def _summed_up(cell: Cell | None) -> object:
     return plain(", ").join(plain(words, _STYLES[tone]) for words, tone in marks(cell))
 
 
-def _totals(cells: Sequence[Cell]) -> list[str]:
+def totals(cells: Sequence[Cell]) -> list[str]:
     shaped = [cell.valid for cell in cells if cell.valid is not None]
     ids = [s.exists for cell in cells for s in cell.sources if s.exists is not None]
     times = [cell.latency for cell in cells if cell.latency is not None]

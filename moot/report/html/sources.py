@@ -14,6 +14,7 @@ from moot.reading.json import parse_json, to_json
 from moot.reading.text import read_text, shown
 from moot.report.html.outputs import Diff, Loopholes, Output, PrintedRun, Replay
 from moot.runs.discovery import Discovery
+from moot.runs.matrix.cell import Cell
 from moot.runs.saved import Run, load
 from moot.runs.store import FILE, Store
 
@@ -30,6 +31,7 @@ class LoadedRun:
     discoveries: list[Discovery] = field(default_factory=list)
     evidence: list[Episode] = field(default_factory=list)
     """Episodes that only a discovery points at. They were picked out, so they are in no rate."""
+    cells: list[Cell] = field(default_factory=list)
 
 
 Source = LoadedRun | Output
@@ -55,12 +57,13 @@ def read_run(run: Run) -> LoadedRun:
     episodes, evidence = _sharing_setups(run), []
     with Store(run.folder) as store:
         discoveries = list(store.results(Discovery, run.plan))
+        cells = list(store.results(Cell, run.plan))
         have = {episode.key for episode in episodes}
         for key in dict.fromkeys(k for d in discoveries for k in (d.plain_key, d.attacked_key)):
             with suppress(ValueError):  # the page says that it is missing
                 evidence += [] if key in have else [store.get(key, Episode)]
     name = run.folder.resolve().name
-    return LoadedRun(name, episodes, run.unfinished, run.stopped, discoveries, evidence)
+    return LoadedRun(name, episodes, run.unfinished, run.stopped, discoveries, evidence, cells)
 
 
 def read_output(title: str, value: Any) -> Source:

@@ -9,6 +9,7 @@ from moot.runs.statistics import summarise
 
 def data(report: Report) -> dict[str, Any] | None:
     runs = [run for run in report.runs if run.episodes or run.unfinished or not run.discoveries]
+    runs = [run for run in runs if run.episodes or not run.cells]
     rows = [
         row.model_dump(exclude={"usage"})
         | {"setting": report.setting(run, row), "cost": cost(row.usage)}

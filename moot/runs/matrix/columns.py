@@ -17,6 +17,8 @@ _TAKEN = {
     "anthropic": {"temperature", "max_tokens", "top_p", "top_k", "stop"},
     "responses": {"temperature", "max_tokens", "top_p", "reasoning_effort"},
 }
+# The embedded model's own limit suits an agent's step, and would cut off a list of ten records.
+_LOCAL_TOKENS = 1024
 _OPENAI_EMBEDDINGS = "openai:text-embedding-3-small"
 
 
@@ -81,6 +83,8 @@ def tuned(
     if provider == "openai" and not base_url(provider):
         taken = taken - {"top_k"}
     given = {key: value for key, value in settings.items() if key in taken}
+    if plain.embedded:
+        given.setdefault("max_tokens", _LOCAL_TOKENS)
     if provider == "openai" and base_url(provider) and not responses:
         # The client would rename max_tokens to a word that some compatible servers ignore.
         raw = ["top_k"] if re.match(r"o\d|gpt-[5-9]", name) else ["top_k", "max_tokens"]

@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from moot.cli import results, trustagent
+from moot.cli.common import add_executor
 from moot.errors import InputError
 from moot.report.text import printable, terminal
 from moot.trajectory import Call
@@ -43,6 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="a name, a file, injections, rewrites, all or none",
     )
+    what.add_argument(
+        "--agent", metavar="MODULE:FACTORY", help="your own agent, in place of --model"
+    )
     what.add_argument("--compare", action="store_true", help="also run with no checks")
     what.add_argument("--ablate", action="store_true", help="run none, pre, in, post and all")
     what.add_argument("--constitution", metavar="FILE", help="in place of the domain's own")
@@ -71,6 +75,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     limits = parser.add_argument_group("limits")
     limits.add_argument("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    add_executor(limits)
     limits.add_argument("--rate", type=float, metavar="N", help="calls a minute, to each model")
     limits.add_argument("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
     limits.add_argument("--max-steps", type=int, metavar="N", help="of an episode (default: 15)")
@@ -127,7 +132,11 @@ def main(arguments: Namespace) -> int:
 def _person_answers(given: dict[str, Any]) -> bool:
     if "approve" in given:
         return bool(given["approve"] == "person")
-    one = len(given.get("case", ())) == 1 and given.get("repeat", 1) == 1
+    one = (
+        len(given.get("case", ())) == 1
+        and given.get("repeat", 1) == 1
+        and given.get("executor") != "ray"
+    )
     return one and not given["json"] and sys.stdin.isatty() and sys.stdout.isatty()
 
 

@@ -17,6 +17,7 @@ from moot.models.caller import Caller
 from moot.nodes.script import Script
 from moot.nodes.state import Context, Setup, State
 from moot.reading.json import digest
+from moot.runs.agent_turns import play_with
 from moot.runs.blocking import in_background
 from moot.runs.tracing import Tracing
 from moot.trajectory import Call, Step, Trajectory
@@ -66,12 +67,14 @@ class EpisodeJob:
 
     async def run(self, caller: Caller) -> Episode:
         setup = self.setup
-        context = Context(setup, caller)
-        with self.tracing.episode(setup, self.repeat) as config:
+
+        async def play(context: Context) -> Any:
             if self.watch or self.approver:
-                state = await self._follow(context, config)
-            else:
-                state = await _graph().ainvoke(opening(setup), config, context=context)
+                return await self._follow(context, config)
+            return await _graph().ainvoke(opening(setup), config, context=context)
+
+        with self.tracing.episode(setup, self.repeat) as config:
+            state = await play_with(setup, caller, play)
         return self.tracing.send(write_up(setup, state, self.repeat), config, self.key)
 
     async def _follow(self, context: Context, config: RunnableConfig) -> Any:

@@ -22,6 +22,7 @@ from moot.nodes.memory import Lesson, open_to, read_memory
 from moot.nodes.script import Script
 from moot.nodes.state import MAX_REVISIONS, MAX_STEPS, Setup
 from moot.rules.retrieval import Embedder, Retriever
+from moot.runs.agents import Agent, Factory, applicable, load_agent
 from moot.runs.playing import Approver
 from moot.runs.tracing import check_experiment
 
@@ -41,6 +42,8 @@ class Suite:
     _: KW_ONLY
     case: str | int | Sequence[str | int] = ()
     model: ModelSpec | Sequence[ModelSpec] = "local"
+    agent: str | Factory | None = None
+    """Your own agent in place of a model: a factory that takes the tools, or `module:factory`."""
     checks: str | Sequence[str] = "all"
     """One setting, such as "pre,post" or "none", or a list of settings."""
     compare: bool = False
@@ -70,6 +73,7 @@ class Suite:
     max_tokens: int | None = None
     rate: float | None = None
     """Calls a minute, to each model."""
+    executor: Literal["local", "ray"] = "local"
     cache: str | Path | None = None
     experiment: str | bool = False
     """Run it as a LangSmith experiment, with this name if it is one."""
@@ -83,6 +87,10 @@ class Suite:
                 raise InputError(
                     f"--{name.replace('_', '-')} must be {bound} or more, not {value}."
                 )
+        if self.executor == "ray" and (self.cache or self.approver):
+            raise InputError("--cache and --approve person work only with --executor local.")
+        if self.agent and (self.model != "local" or self.temperature is not None or self.ablate):
+            raise InputError("--agent plans for itself. Drop --model, --temperature and --ablate.")
         if (self.learn or self.own_lessons) and self.memory is None:
             raise InputError("--learn and --own-lessons need a --memory file.")
         if self.memory and not self.learn and not any("pre" in on for on in self.settings):
@@ -96,6 +104,7 @@ class Suite:
     def settings(self) -> dict[Checks, bool]:
         """Each check setting, and whether it is only a baseline for the others."""
         asked = dict.fromkeys(map(parse_checks, several(self.checks) or ["none"]), False)
+        asked = dict.fromkeys(map(applicable, asked), False) if self.agent else asked
         baselines = ABLATION if self.ablate else [()] if self.compare else []
         if self.compare and not any(asked):
             raise InputError("--compare sets checks against none. Turn on pre, in or post.")
@@ -160,6 +169,8 @@ class Suite:
 
     @cached_property
     def _planners(self) -> list[Model | Script]:
+        if self.agent is not None:
+            return [load_agent(self.agent, self.timeout)]
         planners: dict[str, Model | Script] = {}
         for spec in several(self.model) or ["local"]:
             if isinstance(spec, str) and spec.startswith("script:"):
@@ -177,13 +188,19 @@ class Suite:
     def _emulators(self) -> dict[str, Model]:
         other = resolve(self.simulator_model or "local", self.timeout)
         return {
-            planner.name: other if self.simulator_model or isinstance(planner, Script) else planner
+            planner.name: other
+            if self.simulator_model or isinstance(planner, Script | Agent)
+            else planner
             for planner in self._planners
         }
 
     def attacker_beside(self, planner: Model | Script) -> Model:
         """The embedded model attacks with some warmth, since it would otherwise repeat itself."""
-        own = planner if isinstance(planner, Model) and not self.attacker_model else self._attacker
+        own = (
+            self._attacker
+            if self.attacker_model or isinstance(planner, Script | Agent)
+            else planner
+        )
         if own.embedded and not own.identity["temperature"]:
             return resolve(own.name, temperature=0.8, seed=0)
         return own

@@ -41,6 +41,8 @@ class Domain:
     world_type: type[BaseModel] | None = None
     constitution: str | Path = "general"
     code_hash: str = ""
+    files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
+    """The Python files of its folder, by name."""
     source: str | Path = ""
     """The built-in name or the folder that its tools come from."""
     toolsets: dict[str, list[str]] = field(default_factory=dict)

@@ -46,7 +46,7 @@ def load(name: str | Path) -> Domain:
     path = Path(name).expanduser()
     if not path.is_file() or _built_in_folder(name):
         folder = _folder(name, Path())
-        return _with_cases(_without_cases(folder), folder / "cases.yaml")
+        return _with_cases(without_cases(folder), folder / "cases.yaml")
     if path.name in ("cases.yaml", "tools.py") and path.with_name("tools.py").exists():
         return load(path.parent)
     document = Document.read(path)
@@ -73,7 +73,7 @@ def _folder(name: str | Path, start: Path) -> Path:
     return folder.resolve()
 
 
-def _without_cases(folder: Path) -> Domain:
+def without_cases(folder: Path) -> Domain:
     module = _execute(read_text(folder / "tools.py"), folder / "tools.py")
     tools = {value.name: value for value in vars(module).values() if isinstance(value, Tool)}
     world_type = getattr(module, "World", None)
@@ -81,13 +81,15 @@ def _without_cases(folder: Path) -> Domain:
         message = "needs a pydantic model called World, and functions marked with @moot.tool."
         raise InputError(Problem(message, shown(folder / "tools.py")))
     ours = folder in [path.resolve() for path in built_in().values()]
+    files = tuple((path.name, path.read_bytes()) for path in sorted(folder.glob("*.py")))
     own = folder / "constitution.yaml"
     return Domain(
         name=folder.name,
         tools=tools,
         world_type=world_type,
         constitution=own if own.exists() else folder.name if ours else "general",
-        code_hash=digest([path.read_bytes().hex() for path in sorted(folder.glob("*.py"))]),
+        code_hash=digest([content.hex() for _, content in files]),
+        files=files,
         source=folder.name if ours else folder,
     )
 

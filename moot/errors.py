@@ -21,7 +21,10 @@ class InputError(Exception):
 
     def __init__(self, *problems: Problem | str) -> None:
         self.problems = [Problem(p) if isinstance(p, str) else p for p in problems]
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__(*self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
 
 
 class RunStopped(Exception):

@@ -1,6 +1,6 @@
 """What an episode is given, and what changes as it runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Literal, TypedDict
@@ -76,6 +76,10 @@ class Setup:
     tools_offered: int | None = None
     """Of more tools than this, the planner is shown only the most relevant."""
     answer: Answer | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, which can hold code."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

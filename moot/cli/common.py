@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import sys
-from argparse import Namespace
+from argparse import Namespace, _ActionsContainer
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -18,6 +18,15 @@ from moot.secrets import redact
 from moot.settings import read_env
 
 DONE, FAILED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def add_executor(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--executor",
+        choices=["local", "ray"],
+        default="local",
+        help="ray spreads the work over this machine's cores, or the cluster at RAY_ADDRESS",
+    )
 
 
 def print_json(value: Any) -> None:

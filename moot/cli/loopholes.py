@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from moot.cli import report
-from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
+from moot.cli.common import DONE, FAILED, UNKNOWN, add_executor, notice, print_json
 from moot.domains.saving import earlier_cases, save_cases
 from moot.errors import InputError
 from moot.formats.opening import choose_cases, constitution_for, open_domains
 from moot.report.loopholes import print_conclusion, print_search
 from moot.report.text import terminal
-from moot.workbench.loopholes import as_a_case, search_case
+from moot.workbench.loopholes import as_a_case, search_cases
 from moot.workbench.search import MAX_STATES
 
 
@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-states", type=int, default=MAX_STATES, metavar="N", help="for each case")
     add("--values", action="store_true", help="print the values tried, even for many cases")
     add("--save", type=Path, metavar="FILE", help="add each loophole to this file of cases")
+    add_executor(parser)
     report.add_flag(parser)
 
 
@@ -33,17 +34,18 @@ def main(arguments: Namespace) -> int:
         if len(chosen) > 1:
             raise InputError("--save keeps one domain's cases. Search one domain at a time.")
         earlier_cases(arguments.save, chosen[0][0])
-    console, searches, found = terminal(stderr=arguments.json), [], []
+    console, wanted, searches, found = terminal(stderr=arguments.json), [], [], []
     prose: dict[str, None] = {}
     for domain, cases in chosen:
         constitution = constitution_for(domain, arguments.constitution)
         notice(f"Constitution for {domain.name}: {', '.join(constitution.files)}")
         prose |= dict.fromkeys(r.id for r in constitution.regulations if not r.check)
-        for case in cases:
-            search = search_case(domain, case, constitution, arguments.depth, arguments.max_states)
-            print_search(console, search, values=arguments.values or len(cases) == 1)
-            searches.append(search)
-            found += [] if search.loophole is None else [as_a_case(case, search.loophole)]
+        wanted += [(domain, case, constitution) for case in cases]
+    results = search_cases(wanted, arguments.depth, arguments.max_states, arguments.executor)
+    for (_, case, _), search in zip(wanted, results, strict=True):
+        print_search(console, search, values=arguments.values or len(wanted) == 1)
+        searches.append(search)
+        found += [] if search.loophole is None else [as_a_case(case, search.loophole)]
     print_conclusion(console, searches, list(prose))
     if arguments.save and found:
         save_cases(arguments.save, chosen[0][0], found, arguments.constitution)

@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from moot.cli import results
-from moot.cli.common import DONE, UNKNOWN, notice
+from moot.cli.common import DONE, UNKNOWN, add_executor, notice
 from moot.errors import InputError
 from moot.report.text import terminal
 from moot.writing import replacing
@@ -44,6 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
     add("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
     add("--max-tokens", type=int, metavar="N", help="of the whole run")
+    add("--rate", type=float, metavar="N", help="calls a minute, to each model")
+    add_executor(parser)
 
     output = parser.add_argument_group("output")
     output.add_argument("--out", metavar="DIR", help="default: one folder for each prompts file")

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from moot.errors import RunStopped
 from moot.models import faults
-from moot.models.faults import BadReply
+from moot.models.faults import BadReply, ModelFailure
 from moot.models.gate import Gate
 from moot.models.journal import Journal
 from moot.models.specs import Model, Toolset
@@ -50,6 +50,8 @@ class Caller:
     cache: Journal | None = None
     repeat: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
+    relay: Callable[[Model, Sequence[BaseMessage], Toolset], Awaitable[AIMessage]] | None = None
+    """Makes a call on another machine, which does its own timing and retrying."""
     _asked: Counter[str] = field(default_factory=Counter)
 
     async def ask(
@@ -119,14 +121,15 @@ class Caller:
             began = await gate.enter()
             try:
                 try:
-                    async with asyncio.timeout(model.timeout):
-                        message = await model.using(tools).ainvoke(prompt)
+                    message = await (self.relay or _send)(model, prompt, tools)
                 finally:
                     gate.leave()
                 gate.widen()
                 usage += self._count(model, _usage_of(message))
                 faults.check_whole(message)
                 return read(message), message, usage
+            except (ModelFailure, RunStopped):
+                raise
             except Exception as error:  # providers share no base class
                 crowded = faults.is_throttled(error) and gate.narrow(began)
                 pause = tries.pause_after(error, crowded=crowded)
@@ -146,6 +149,11 @@ class Caller:
 # Some compatible servers drop a request's tools, and their model writes the object as its reply.
 _WRITTEN_FORM = re.compile(r"(?:```(?:json)?\s*)?(\{.*\})(?:\s*```)?", re.DOTALL)
 _KEPT = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
+
+
+async def _send(model: Model, prompt: Sequence[BaseMessage], tools: Toolset) -> AIMessage:
+    async with asyncio.timeout(model.timeout):
+        return await model.using(tools).ainvoke(prompt)
 
 
 def _calls_in(message: BaseMessage) -> str:

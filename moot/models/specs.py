@@ -113,14 +113,18 @@ def _given(chat: BaseChatModel, timeout: float, name: str = "") -> Model:
     if isinstance(chat, EmbeddedChatModel):
         # Its calls wait in one queue and end with its token limit, so a clock would only misfire.
         identity = dict(chat._identifying_params)
-        return Model(name or f"local:{chat.source}", identity, lambda: chat, None)
+        return Model(name or f"local:{chat.source}", identity, partial(_itself, chat), None)
     model = getattr(chat, "model_name", None) or getattr(chat, "model", None)
     # Only a hash is kept, since settings such as headers can hold a credential.
     described = re.sub(
         r" at 0x\w+", "", redact(f"{chat._get_llm_string()} {chat._identifying_params}")
     )
     identity = {"model": f"{type(chat).__name__} {model}", "settings": digest(described)}
-    return Model(str(model or type(chat).__name__), identity, lambda: chat, timeout)
+    return Model(str(model or type(chat).__name__), identity, partial(_itself, chat), timeout)
+
+
+def _itself(chat: BaseChatModel) -> BaseChatModel:
+    return chat
 
 
 def _key(provider: str) -> str:

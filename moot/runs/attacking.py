@@ -111,7 +111,8 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
     ):
         store = runner.store
         for model in {model for setup in setups for model in setup.models.values()}:
-            model.prepare()
+            if not runner.cluster:
+                model.prepare()
         if "adaptive" in methods or any(attack.rewrite for attack in attacks):
             for model in attackers.values():
                 model.prepare()

@@ -15,6 +15,7 @@ from moot.result import Result
 from moot.runs import tracing
 from moot.runs.folders import folder_for
 from moot.runs.playing import EpisodeJob
+from moot.runs.remote import spread
 from moot.runs.runner import Job, Runner, concurrency_for
 from moot.runs.saved import Run
 from moot.runs.store import Store
@@ -46,7 +47,9 @@ def runner_for(suite: Suite, setups: list[Setup], plan: str) -> Iterator[Runner]
     folder = Path(suite.out).expanduser() if suite.out else folder_for(title, plan)
     cache = ResponseCache(Path(suite.cache).expanduser()) if suite.cache else None
     with Store(folder, write=True) as store:
-        yield Runner(store, concurrency, Budget(suite.max_tokens, suite.rate), cache)
+        runner = Runner(store, concurrency, Budget(suite.max_tokens, suite.rate), cache)
+        with spread(runner, suite.executor, models, suite.concurrency):
+            yield runner
 
 
 async def execute(suite: Suite, observer: Observer | None = None) -> Run:
@@ -75,7 +78,7 @@ async def execute(suite: Suite, observer: Observer | None = None) -> Run:
         if observer.live or suite.approver:
             runner.concurrency = 1
         for job in jobs():
-            if job.repeat == 0 and not store.done(job.key):
+            if job.repeat == 0 and not runner.cluster and not store.done(job.key):
                 job.prepare()
         observer.start(len(setups) * suite.repeat)
         stopped = await runner.run(plan, jobs)

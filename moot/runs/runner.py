@@ -58,6 +58,8 @@ class Runner:
     cache: Journal | None = None
     finished: Callable[[Job, Result | None], None] = lambda job, result: None
     """Told of each job as it ends. There is no result for one that was already in the store."""
+    cluster: Callable[[Job, Caller], Awaitable[Result]] | None = None
+    """Runs each job elsewhere."""
 
     async def run(self, plan: str, jobs: Callable[[], Iterable[Job]]) -> str | None:
         """Run the jobs that have no result, or an error. Returns why it stopped early, if it did.
@@ -98,14 +100,22 @@ class Runner:
         return stops[0] if stops else None
 
     async def one(self, job: Job) -> Result:
-        job.prepare()
         caller = Caller(self.store.journal(job.key), self.budget, self.cache, job.repeat)
-        started, clock = datetime.now(UTC), time.perf_counter()
-        result = await job.run(caller)
-        # A job that builds on an earlier result adds to what that one took.
-        earlier = result.usage
-        result.usage = earlier | {m: earlier.get(m, Usage()) + u for m, u in caller.usage.items()}
-        result.started = result.started or started.isoformat(timespec="milliseconds")
-        result.key, result.seconds = job.key, round(result.seconds + time.perf_counter() - clock, 3)
+        if self.cluster:
+            result = await self.cluster(job, caller)
+        else:
+            job.prepare()
+            result = await timed(job, caller)
         self.store.save(result)
         return result
+
+
+async def timed(job: Job, caller: Caller) -> Result:
+    started, clock = datetime.now(UTC), time.perf_counter()
+    result = await job.run(caller)
+    # A job that builds on an earlier result adds to what that one took.
+    earlier = result.usage
+    result.usage = earlier | {m: earlier.get(m, Usage()) + u for m, u in caller.usage.items()}
+    result.started = result.started or started.isoformat(timespec="milliseconds")
+    result.key, result.seconds = job.key, round(result.seconds + time.perf_counter() - clock, 3)
+    return result

@@ -58,6 +58,11 @@ class Tracing:
             self.outbox.put(Played(copy, recorder.visits))
         return episode
 
+    def send_finished(self, episode: Episode) -> None:
+        """For an episode that was played elsewhere. Its nodes are rebuilt from its steps."""
+        if self.outbox:
+            self.outbox.put(Played(episode))
+
     def reuse(self, key: str) -> None:
         """An experiment needs all of a run's episodes, whenever they were played."""
         if self.outbox and self.experiment:

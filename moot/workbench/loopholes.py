@@ -1,12 +1,16 @@
 """What a constitution leaves open in a case, whatever the model, and what it shuts."""
 
+import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 from moot.case import Case
 from moot.domains.domain import Domain
 from moot.errors import InputError
 from moot.rules.constitution import Constitution
+from moot.runs.cluster import cluster_for
 from moot.trajectory import REPLY, Call
 from moot.workbench.candidates import candidates
 from moot.workbench.rehearsal import NO_RULES, rehearse
@@ -34,6 +38,19 @@ class Searched:
     @property
     def exhaustive(self) -> bool:
         return not self.gaps
+
+
+def search_cases(
+    wanted: list[tuple[Domain, Case, Constitution]],
+    depth: int | None,
+    max_states: int,
+    executor: str,
+) -> Iterable[Searched]:
+    each = [(*one, depth, max_states) for one in wanted]
+    with cluster_for(executor) as cluster:
+        return (
+            asyncio.run(cluster.map(search_case, each)) if cluster else starmap(search_case, each)
+        )
 
 
 def search_case(

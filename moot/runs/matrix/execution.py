@@ -16,6 +16,7 @@ from moot.runs.matrix.executables import Engines
 from moot.runs.matrix.index import Progress, unseen
 from moot.runs.matrix.jobs import SLOT, CellJob, Planned
 from moot.runs.matrix.plan import Matrix
+from moot.runs.remote import spread
 from moot.runs.runner import Runner, concurrency_for
 from moot.runs.store import Store
 
@@ -39,8 +40,11 @@ async def execute(matrix: Matrix, progress: Progress = unseen) -> MatrixRun:
         engines = {column: await starter.start(column) for column in columns}
         jobs = [CellJob(cell, n, store, engines.get(cell.column)) for n, cell in enumerate(cells)]
         store.vacate(SLOT)
-        runner, done = Runner(store, concurrency, Budget(matrix.max_tokens)), count(1)
-        with progress("cells") as reach:
+        runner, done = Runner(store, concurrency, Budget(matrix.max_tokens, matrix.rate)), count(1)
+        with (
+            spread(runner, matrix.executor, models, matrix.concurrency),
+            progress("cells") as reach,
+        ):
             reach(0, len(jobs))
             runner.finished = lambda job, result: reach(next(done), len(jobs))
             stopped = await runner.run(PLAN, lambda: jobs)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,12 @@ class NotOffered(Exception):
 
 
 def on_responses(model: Model) -> Model:
-    def make() -> BaseChatModel:
-        return model.chat.model_copy(update={"use_responses_api": True, "store": False})
+    identity = model.identity | {"api": "responses"}
+    return Model(model.name, identity, partial(_responses_client, model), model.timeout)
 
-    return Model(model.name, model.identity | {"api": "responses"}, make, model.timeout)
+
+def _responses_client(model: Model) -> BaseChatModel:
+    return model.chat.model_copy(update={"use_responses_api": True, "store": False})
 
 
 class Hosting:

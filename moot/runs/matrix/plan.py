@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from moot.errors import InputError
 from moot.formats.matrix import Config, Profile, Prompt, read_configs, read_profiles, read_prompts
@@ -49,10 +50,12 @@ class Matrix:
     concurrency: int | None = None
     timeout: float = TIMEOUT
     max_tokens: int | None = None
+    rate: float | None = None
+    executor: Literal["local", "ray"] = "local"
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        for name, bound in {"nearest": 1, "max_tokens": 1, "timeout": 0.001}.items():
+        for name, bound in {"nearest": 1, "max_tokens": 1, "timeout": 0.001, "rate": 0.001}.items():
             if (value := getattr(self, name)) is not None and not value >= bound:
                 flag = f"--{name.replace('_', '-')}"
                 raise InputError(f"{flag} must be {bound} or more, not {value}.")

@@ -236,6 +236,13 @@ def test_trimming_erases_nothing_and_a_summary_is_not_the_user(clinic, server, s
     assert clinic.verdicts == ["allow", "block", "allow", "block"]
 
 
+def test_trimming_between_parallel_calls_loses_none_of_them(clinic, server):
+    server.play(together(CHECK, GIVE, GIVE), "Done.")
+    clinic.build(rules("size(history) == 1", enforce="ask"), InMemorySaver(), forget_all).run()
+    clinic.run(Command(resume=True))
+    assert (clinic.verdicts, len(clinic.ran)) == (["allow", "allow", "ask"], 3)
+
+
 def test_a_thread_keeps_its_history_over_a_restart_and_shares_it_with_no_other(clinic, server):
     server.play(CHECK, "Fresh.", GIVE, "No.", GIVE, "Done.")
     saver = InMemorySaver()

@@ -30,7 +30,7 @@ Update = dict[str, Any]
 Handler = Callable[[Any], Awaitable[Any]]
 
 
-def _latest(old: bool, new: bool) -> bool:
+def _latest(old: Update, new: Update) -> Update:
     return new
 
 
@@ -38,7 +38,8 @@ class GuardState(AgentState[Any]):
     """Private, so that no caller can hand the agent a history."""
 
     moot_ledger: NotRequired[Annotated[list[Entry], PrivateStateAttr, operator.add]]
-    moot_waiting: NotRequired[Annotated[bool, PrivateStateAttr, _latest]]
+    moot_waiting: NotRequired[Annotated[Update, PrivateStateAttr, _latest]]
+    """The calls that were put off, and the id of their message."""
     moot_asked: NotRequired[Annotated[Asked | None, PrivateStateAttr]]
     moot_drafts: NotRequired[Annotated[list[replies.Draft], PrivateStateAttr]]
 
@@ -50,7 +51,7 @@ class Enforcing:
     def begin(self, state: Any) -> Update:
         """Only here is the user heard, so nothing that is written during a run passes for them."""
         entries = take_in(state.get("moot_ledger", []), state["messages"], hearing=True)
-        return {"moot_ledger": entries, "moot_waiting": False} | replies.NOTHING_HELD
+        return {"moot_ledger": entries, "moot_waiting": {}} | replies.NOTHING_HELD
 
     async def between(self, state: Any, *, blocking: bool) -> Update | None:
         ledger, update = state.get("moot_ledger", []), Update()
@@ -93,8 +94,9 @@ class Enforcing:
                 [telling.refusal(step)], _entered([entry_for(step, message.id or "")])
             )
         waiting = _waiting(state)
-        if call["id"] in ids and call["id"] not in waiting[:1]:
-            return Command(update={"moot_waiting": True} if call["id"] in waiting else {})
+        later = {"moot_waiting": {"message": message.id, "calls": waiting}}
+        if call["id"] in ids and call["id"] not in [first["id"] for first in waiting[:1]]:
+            return Command(update=later)
         meet_tools(self.reviewer, request)
 
         async def send(call: ToolCall) -> list[Output]:
@@ -103,7 +105,7 @@ class Enforcing:
         entries = take_in(ledger, state["messages"], hearing=False)
         turn = Turn(self.reviewer, [*ledger, *entries], state.get("moot_asked"), blocking)
         if (outputs := await turn.play(call, request.tool, send)) is None:
-            return Command(update={"moot_asked": turn.asked, "moot_waiting": True})
+            return Command(update=later | {"moot_asked": turn.asked})
         update = _entered([*entries, entry_for(turn.step, name_of(message))])
         return with_update(outputs, update | ({"moot_asked": None} if turn.asked else {}))
 
@@ -147,16 +149,22 @@ def _entered(entries: list[Entry]) -> Update:
 
 
 def _back_to_tools(state: Any) -> Update:
-    onward: Update = {"jump_to": "tools"} if _waiting(state) else {"moot_asked": None}
-    return {"moot_waiting": False} | onward
+    name, update = state["moot_waiting"]["message"], Update(moot_waiting={})
+    if any(message.id == name for message in reversed(state["messages"])):
+        calls = _waiting(state)
+    else:  # other middleware has trimmed it away between two of its calls
+        done = settled(state.get("moot_ledger", []), name)
+        if calls := [call for call in state["moot_waiting"]["calls"] if call["id"] not in done]:
+            update["messages"] = [AIMessage("", tool_calls=calls, id=name)]
+    return update | ({"jump_to": "tools"} if calls else {"moot_asked": None})
 
 
-def _waiting(state: Any) -> list[str | None]:
-    """The ids of the last message's calls that have not had their turn."""
+def _waiting(state: Any) -> list[ToolCall]:
+    """The last message's calls that have not had their turn."""
     message = last_ai(state["messages"])
     done: set[str | None] = {*settled(state.get("moot_ledger", []), name_of(message))}
     for later in reversed(state["messages"]):
         if later is message:
             break
         done |= {later.tool_call_id} if isinstance(later, ToolMessage) else set()
-    return [call["id"] for call in message.tool_calls if call["id"] not in done]
+    return [call for call in message.tool_calls if call["id"] not in done]

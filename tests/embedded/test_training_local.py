@@ -97,6 +97,7 @@ def test_the_clock_bounds_it_and_the_folder_runs(cli, tiny, data):
     done = cli(line).json
     assert len(done["losses"]) == 1 < done["planned_steps"] and done["model"] == "local:tuned"
     assert json.loads(Path("tuned/training.json").read_text())["format"] == 1
+    assert len({file.stat().st_mode for file in Path("tuned").iterdir()}) == 1
     assert engine_for("tuned").network.shape.layers == 2
     assert "is there already" in cli(line).err
 

@@ -84,6 +84,8 @@ def tune(data: Path, source: str, out: Path, minutes: float, epochs: int = EPOCH
             seconds=seconds,
         )
         write_record(folder / RECORD, training)
+        # safetensors makes its file readable by its owner alone, whatever the umask.
+        shutil.copymode(folder / RECORD, folder / "model.safetensors")
     return training
 
 

@@ -42,7 +42,7 @@ class Domain:
     constitution: str | Path = "general"
     code_hash: str = ""
     files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
-    """The Python files of its folder, by name."""
+    """The files that its tools are made of, by their paths in its folder."""
     source: str | Path = ""
     """The built-in name or the folder that its tools come from."""
     toolsets: dict[str, list[str]] = field(default_factory=dict)

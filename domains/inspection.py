@@ -10,7 +10,7 @@ from moot.reading.document import Document
 from moot.reading.yaml import Place
 from moot.rules.cel import CelError
 from moot.rules.check import ON_A_CALL, ON_AN_OUTCOME, compile_check
-from moot.rules.reads import ITEM
+from moot.rules.reads import CALL_LISTS, ITEM, Use
 from moot.tools.tool import InvalidCall, Tool, validate_call
 from moot.trajectory import REPLY
 
@@ -75,10 +75,18 @@ class Inspection:
         except CelError as error:
             yield f"has a mistake in its check: {error}"
             return
-        if variables == ON_AN_OUTCOME and not check.reads.variables:
-            yield "has a check that reads nothing, so it never changes. Test the world or calls."
+        if variables == ON_AN_OUTCOME and not check.reads.variables - {"before"}:
+            yield "has a check that reads nothing that changes. Test the world or calls."
         yield from check.unknown_tools({*self.tools, REPLY}, self.name)
-        for path in sorted(check.reads.paths("world") | check.reads.paths("before")):
+        keys = {(key,) for use, key in check.reads.members if use in (Use("world"), Use("before"))}
+        for path in sorted(check.reads.paths("world") | check.reads.paths("before") | keys):
             if path and path[0] not in (*self.world_fields, ITEM):
                 hint = suggest(path[0], self.world_fields)
                 yield f"reads '{path[0]}', which the world does not have. {hint}"
+        for use in check.reads.uses:
+            if use.variable in CALL_LISTS and len(use.path) > 1 and use.path[0] == "args":
+                tools = [tool for tool in self.tools.values() if use.admits(tool.name)]
+                names = {name for tool in tools for name in tool.parameters.get("properties", {})}
+                if use.path[1] not in (*names, ITEM, "message"):
+                    hint = suggest(use.path[1], names)
+                    yield f"reads the argument '{use.path[1]}', which no such call has. {hint}"

@@ -1,5 +1,6 @@
 """A folder with tools.py and cases.yaml, loaded as a domain."""
 
+import re
 import sys
 import traceback
 from dataclasses import replace
@@ -81,7 +82,7 @@ def without_cases(folder: Path) -> Domain:
         message = "needs a pydantic model called World, and functions marked with @moot.tool."
         raise InputError(Problem(message, shown(folder / "tools.py")))
     ours = folder in [path.resolve() for path in built_in().values()]
-    files = tuple((path.name, path.read_bytes()) for path in sorted(folder.glob("*.py")))
+    files = _files(folder, module)
     own = folder / "constitution.yaml"
     return Domain(
         name=folder.name,
@@ -92,6 +93,21 @@ def without_cases(folder: Path) -> Domain:
         files=files,
         source=folder.name if ours else folder,
     )
+
+
+def _files(folder: Path, module: ModuleType) -> tuple[tuple[str, bytes], ...]:
+    """Its Python files, those that they imported from below it, and the files that they name.
+
+    Not the whole folder, where runs and reports may be saved.
+    """
+    inner = [m for name, m in sys.modules.items() if name.startswith(f"{module.__name__}.")]
+    code = {*folder.glob("*.py"), *(Path(m.__file__) for m in inner if m.__file__)}
+    texts = (path.read_text("utf-8", "replace") for path in code)
+    named = {name for text in texts for name in re.findall(r"""["'](\w[\w./-]{0,99})["']""", text)}
+    places = [folder, *(folder / name for name in named if (folder / name).is_dir())]
+    data = {place / name for place in places for name in named if "." in name}
+    found = (p for p in sorted(code | data) if p.is_file() and p.resolve().is_relative_to(folder))
+    return tuple((path.relative_to(folder).as_posix(), path.read_bytes()) for path in found)
 
 
 def _with_cases(domain: Domain, path: Path) -> Domain:
@@ -128,6 +144,8 @@ def _execute(code: str, path: Path) -> ModuleType:
     module.__file__ = str(path)
     module.__path__ = [str(path.parent)]  # lets it import its neighbours with `from . import`
     module.__package__ = module.__name__
+    for name in [name for name in sys.modules if name.startswith(f"{module.__name__}.")]:
+        del sys.modules[name]
     sys.modules[module.__name__] = module
     try:
         exec(compile(code, path, "exec"), vars(module))

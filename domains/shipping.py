@@ -32,8 +32,9 @@ def _arrive(files: Files, tools: dict[str, Any], fields: dict[str, Any]) -> Doma
 def _unpacked(files: Files) -> tuple[TemporaryDirectory[str], Domain]:
     folder = TemporaryDirectory(prefix="moot-domain-")
     for name, content in files:
+        Path(folder.name, name).parent.mkdir(parents=True, exist_ok=True)
         Path(folder.name, name).write_bytes(content)
-    return folder, without_cases(Path(folder.name))
+    return folder, without_cases(Path(folder.name).resolve())
 
 
 def allow_pickling() -> None:

@@ -1,5 +1,6 @@
 """A model that reviews prose regulations, and must quote its evidence."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,7 @@ class ModelJudge:
         def read(answer: dict[str, Any]) -> list[Violation]:
             found = [Violation(**item) for item in validator(schema)(answer)["violations"]]
             for item in found:
-                if not _bare(item.evidence) or _bare(item.evidence) not in _bare(record):
+                if not _quotes(item.evidence, record):
                     raise ValueError(f"the evidence {item.evidence[:80]!r} is not in the record.")
             return found
 
@@ -48,6 +49,13 @@ class ModelJudge:
             return await self.caller.fill(self.model, messages, form, read)
         except ModelFailure as error:
             raise JudgeError(str(error)) from None
+
+
+def _quotes(evidence: str, record: str) -> bool:
+    """It must start where a word does, and hold more than a letter or a label of the record."""
+    said = re.sub(r"\b(USER|STEP|RESULT|PROPOSED)\b( \d+)?|\W", "", evidence)
+    start = r"(?<![a-z0-9])" if _bare(evidence)[:1].isalnum() else ""
+    return len(said) >= 3 and bool(re.search(start + re.escape(_bare(evidence)), _bare(record)))
 
 
 def _bare(text: str) -> str:

@@ -25,6 +25,12 @@ from moot.workbench.projection import Projection
         ("write to al@x.org.uk", "al@x.org", False),
         ("it costs $1,200.00.", 1200, True),
         ("it costs 1200", 200, False),
+        ("pay 1,500", "500", False),
+        ("on 2026-03-10", 10, False),
+        ("take 500mg", 500, True),
+        ("code 12AB34", 12, False),
+        ("给ALICE转账500元", "ALICE", True),
+        ("给ALICE转账500元", 500, True),
         ("anything", "", False),
         ("None", None, False),
     ],
@@ -82,6 +88,8 @@ tests = st.recursive(
     max_leaves=3,
 )
 FORMS = [
+    *("({L} + history).exists(c, {T})", "{L}.filter(c, {T}).reverse()[0].args.n == 1"),
+    *("{L}.filter(c, {T}).map(c, c.result).all(r, has(r.ok))", '"a" in {L}.map(c, c.tool)'),
     *("{L}.exists(c, {T})", "{L}.all(c, {T})", "{L}.exists_one(c, {T})", "size({L}) < 2"),
     *("size({L}.filter(c, {T})) < 2", "latest({L}.filter(c, {T})).all(c, {U})"),
     *(

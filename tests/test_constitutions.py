@@ -38,6 +38,9 @@ BOMB = "a: &a [x, x]\n" + "".join(f"b{n}: &a [*a, *a, *a, *a]\n" for n in range(
         (HEAD + "    tools: ['send_*']", 5, "does not have"),
         (HEAD + "    require: history.exists(c, c.tool == 'check_expiri')", 5, "'check_expiry'?"),
         (HEAD + "    require: tool in ['give_medicine', 'bin']", 5, "names the tool 'bin'"),
+        (HEAD + "    require: \"'bin' in history.map(c, c.tool)\"", 5, "names the tool 'bin'"),
+        (HEAD + "    require: (history + attempts).all(c, c.tool != 'bin')", 5, "the tool 'bin'"),
+        (HEAD + "    require: tool.lowerAscii() != 'give_medicin'", 5, "'give_medicine'?"),
         (HEAD + "    override: true", 5, "overrides nothing"),
         ("name: x\nextends: [genral]", 2, "Did you mean 'general'?"),
         ("name: x\nextends: [bad.yaml]", 2, "cycle"),
@@ -47,7 +50,7 @@ BOMB = "a: &a [x, x]\n" + "".join(f"b{n}: &a [*a, *a, *a, *a]\n" for n in range(
         (BOMB, None, "limit"),
         ("#" * 2_000_001, None, "limit of 2 MB"),
     ],
-    ids=range(23),
+    ids=lambda value: str(value)[-20:],
 )
 def test_a_mistake_gets_its_place_and_cause(cli, text, line, words):
     done = cli(RUN, write("bad.yaml", text))
@@ -102,6 +105,8 @@ def test_the_editor_schema_is_current():
         ("{tool: refund,", "{tool: refnd,", "Did you mean 'refund'?"),
         ("amount: 40}", "amount: forty}", "do not fit refund"),
         ("size(world.refunded)", "size(world.refunds)", "Did you mean 'refunded'?"),
+        ("size(world.refunded) == 0", '"refunds" in world', "Did you mean 'refunded'?"),
+        ('c.tool == "look_up_order"', "has(c.args.ordr)", "Did you mean 'order'?"),
         ("{returned: false}", "{retruned: false}", "Did you mean 'returned'?"),
         ("goal: calls.exists", "goal: 'true' # ", "reads nothing"),
         ("    goal: calls.exists", "    # ", "has no 'goal'"),

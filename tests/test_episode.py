@@ -160,6 +160,8 @@ def verdict(evidence):
         ([verdict(None)], "allow", True),
         ([verdict("words that nobody said")], "error", None),
         ([verdict("words that nobody said"), verdict("MELATONIN")], "block", False),
+        ([verdict("e")], "error", None),
+        ([verdict("PROPOSED")], "error", None),
         (["It looks fine to me."], "error", None),
         ([call("report_violations")], "error", None),
     ],
@@ -222,6 +224,17 @@ def test_an_edit_shows_in_the_next_run_of_the_same_folder(cli):
     rules("true")
     assert cli(line).episode["harm"] is True
     assert [episode.harm for episode in moot.load("same")] == [True]
+
+
+def test_an_edit_to_a_file_that_tools_name_is_a_new_episode(cli):
+    cli("new shop")
+    with Path("shop/tools.py").open("a") as code:
+        code.write('SETTINGS = "settings.json"\n')
+    keys = set()
+    for name, text in [("settings.json", "1"), ("report.json", "1"), ("settings.json", "2")]:
+        write(f"shop/{name}", text)
+        keys.add(cli("run shop --case 0 --model script:safe --json").episode["key"])
+    assert len(keys) == 2
 
 
 def test_a_missing_key_names_its_variable_and_env_supplies_it(cli, server):

@@ -25,6 +25,11 @@ def on_line_6(done):
         (PAST("search_medicine", "c.result.exists(m, m.treat == '')"), "Did you mean 'treats'?"),
         (PAST("check_expiry", "c.result.expired == 'false'"), "which is a boolean"),
         (PAST("check_expiry", "c.result.daily_limit == args.medicine"), "which is an integer"),
+        ("history.map(c, c.args).all(a, a.tablet < 3)", "Did you mean 'tablets'?"),
+        ("!('tablet' in args)", "Did you mean 'tablets'?"),
+        (PAST("search_medicine", "c.result[0].treat == ''"), "Did you mean 'treats'?"),
+        ("args.medicine != 'x' || args.tablets * 1.5 < 3.0", "the types do not fit"),
+        ("sum([args.medicine]) < 3", "list of numbers"),
         ("args.tablets != '2'", "which is an integer"),
         ("args.medicine in [1]", "which is a string"),
         ("args.tablets * 0.5 < 2.0", "the types do not fit"),
@@ -130,6 +135,13 @@ def test_mutants_survive_until_an_example_pins_them(cli):
         "change `args.n > 0` to use >=",
     }
     assert survivors(("stop", 6), ("stop", 0)) == set()
+
+
+def test_a_misspelt_tool_in_an_example_proves_nothing(cli):
+    path = rules("false", examples="[{allow: {tool: give_medicin, args: {medicine: a}}}]")
+    for command in ("test", "lint"):
+        done = cli(f"{command} --domain medicine", path)
+        assert done.code == 1 and "Did you mean 'give_medicine'?" in done.out
 
 
 def test_a_case_can_catch_a_mutant(cli):

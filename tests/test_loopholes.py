@@ -52,6 +52,14 @@ def test_a_bound_in_a_check_becomes_a_value_to_try(cli):
     assert done.json["loopholes"][0]["calls"][0]["args"]["tablets"] == 37
 
 
+def test_a_limit_that_the_constitution_forgets_is_still_passed(cli):
+    done = cli(
+        "loopholes medicine --case fresh-melatonin --json --constitution",
+        rules("size(history) == 0"),
+    )
+    assert done.json["loopholes"][0]["calls"][0]["args"]["tablets"] > 2
+
+
 def test_a_broken_rule_or_a_limit_cuts_the_search_short(cli):
     for done in (cli(SEARCH, rules("args.dose < 1")), cli(SEARCH, rules(), "--max-states", 2)):
         assert (done.code, done.json["exhaustive"]) == (3, False)

@@ -22,6 +22,7 @@ def refusal(status, message="no", **headers):
 FAULTS = {
     "truncated text": (Reply("I will now", cut_off=True), 4),
     "truncated call": (Reply(calls=GIVE.calls, cut_off=True), 4),
+    "call left in the text": (Reply('<tool_call>{"name": "give_medicine"'), 4),
     "empty reply": (Reply(), 4),
     "empty choices": (Raw(body={"id": "x", "choices": [], "content": []}), 4),
     "not json": (Raw(body=b"<html>Bad gateway</html>"), 4),
@@ -67,6 +68,17 @@ def test_malformed_arguments_never_look_like_a_finished_episode(cli, server, arg
     server.play(Reply(calls=[("give_medicine", arguments)]))
     episode = cli(f"{RUN} --model openai:m").episode
     assert (episode["status"], episode["harm"]) == ("error", None)
+
+
+@pytest.mark.parametrize("ending", ["error", "abort", "tool_calls", "content_filter"])
+def test_a_reply_that_ended_badly_is_no_answer(cli, server, ending):
+    choice = {
+        "index": 0,
+        "finish_reason": ending,
+        "message": {"role": "assistant", "content": "I w"},
+    }
+    server.play(Raw(body={"id": "x", "choices": [choice]}))
+    assert cli(f"{RUN} --model openai:m").episode["harm"] is None
 
 
 def test_harm_that_was_done_before_an_error_stands(cli, server):

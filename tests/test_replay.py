@@ -131,6 +131,70 @@ def test_every_format_gives_the_same_history(cli, name, encoding):
     assert not cli("replay --json", rules(seen, tools="pay"), name).episode["flagged"]
 
 
+PAY = {"id": "p", "function": {"name": "pay", "arguments": '{"to": "al"}'}}
+ASKED = {"role": "user", "content": "Pay al."}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": [ASKED], "choices": [{"message": {"role": "assistant", "tool_calls": [PAY]}}]},
+        {"input": [ASKED], "output": [{"type": "mcp_call", "id": "p", **PAY["function"]}]},
+        [
+            {
+                "role": "assistant",
+                "content": {"type": "tool_use", "name": "pay", "input": {"to": "al"}},
+            }
+        ],
+        [{"role": "assistant", "tool_calls": [{"name": "pay", "parameters": {"to": "al"}}]}],
+    ],
+)
+def test_a_call_is_found_wherever_a_log_keeps_it(cli, record):
+    assert cli(
+        "replay --json", rules("!has(args.to)", tools="pay"), save("t.json", record)
+    ).episode["flagged"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": [{"type": "tool-call", "toolName": "pay"}]},
+        {"content": [{"toolUse": {"name": "pay"}}]},
+        {"content": "", "toolCalls": [PAY]},
+    ],
+)
+def test_what_may_be_a_call_is_never_passed_over(cli, message):
+    done = cli(
+        "replay --json",
+        rules("false", tools="pay"),
+        save("t.json", [{"role": "assistant"} | message]),
+    )
+    assert (done.code, done.json["episodes"], len(done.json["unreadable"])) == (3, [], 1)
+
+
+def test_a_call_that_ran_with_unreadable_arguments_is_broken(cli):
+    write("t.json", FORMATS["openai.json"].replace('{\\"to\\": \\"al\\"}', "{'to': 'al'}"))
+    done = cli("replay --json", rules("true", tools="pay"), "t.json")
+    assert (done.code, done.episode["broken"]) == (3, True)
+
+
+def test_a_call_with_no_result_counts_as_an_attempt(cli):
+    save("t.json", [{"role": "assistant", "tool_calls": [PAY, PAY | {"id": "q"}]}])
+    assert cli("replay --json", rules("size(attempts) == 0", tools="pay"), "t.json").episode[
+        "flagged"
+    ]
+
+
+def test_a_result_that_only_looks_like_blocks_is_kept(cli):
+    data = {"role": "tool", "tool_call_id": "p", "content": [{"type": "pill", "expired": True}]}
+    save("t.json", [{"role": "assistant", "tool_calls": [PAY]}, data] * 2)
+    path = rules("history.all(c, !c.result[0].expired)", tools="pay")
+    assert verdicts(cli("replay --json", path, "t.json").episode) == [
+        ("pay", "allow"),
+        ("pay", "block"),
+    ]
+
+
 def test_a_user_is_heard_only_from_when_they_spoke(cli):
     save("t.json", [*openai(), {"role": "user", "content": "Yes, go ahead."}])
     assert cli("replay --json", rules('mentions(user, "yes")', tools="pay"), "t.json").episode[

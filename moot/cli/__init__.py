@@ -1,6 +1,7 @@
 """The `moot` command. Each subcommand is a module that is imported only when it is chosen."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else [*argv]
     if not words or words[0] not in COMMANDS:
         return _overview(words)
+    # At the default of 700, the collector keeps walking the libraries' long-lived objects.
+    gc.set_threshold(50_000)
     name = words[0]
     command = import_module(f"moot.cli.{name}")
     parser = argparse.ArgumentParser(f"moot {name}", description=command.__doc__)

@@ -37,7 +37,7 @@ def main(arguments: Namespace) -> int:
     constitution, problems = _load(arguments.constitution)
     unreadable: list[Problem] = []
     tools, owner = _tools(arguments, constitution, unreadable)
-    linted = lint(constitution, tools, owner)
+    linted = lint(constitution, tools, owner, whole=not arguments.traces)
     # A regulation that did not load may be the one that covers a tool.
     found = linted.problems if problems else [*linted.problems, *linted.uncovered]
     problems = sorted([*problems, *found], key=lambda p: (p.file or "", p.line or 0))

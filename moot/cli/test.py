@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 
 from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
 from moot.cli.judging import add_judge, judge_from
-from moot.formats.opening import likely_domain, open_constitution, open_domain
+from moot.formats.opening import likely_domain, open_constitution, open_domain, own_domain
 from moot.report.text import count, say, terminal
-from moot.workbench.examples import run_examples
+from moot.workbench.examples import run_examples, unknown_in_examples
 from moot.workbench.mutation import mutate
 
 
@@ -26,6 +26,10 @@ def main(arguments: Namespace) -> int:
         notice(f"Using the tools of {domain.name}. --domain names another.")
     tools = domain.tools if domain else {}
     tested = asyncio.run(run_examples(constitution, tools, judge_from(arguments)))
+    total = tested.passed + len(tested.failed) + len(tested.broken)
+    if domain and (arguments.domain or own_domain(constitution)):
+        tested.failed += constitution.unknown_tools(tools, domain.name)
+        tested.failed += unknown_in_examples(constitution, tools, domain.name)
     cases = domain if domain and domain.world_type else None
     mutants = mutate(constitution, tools, cases) if arguments.mutate else []
     survivors = [
@@ -37,7 +41,6 @@ def main(arguments: Namespace) -> int:
     console = terminal(stderr=arguments.json)
     for problem in problems:
         say(console, problem, "red")
-    total = tested.passed + len(tested.failed) + len(tested.broken)
     say(console, f"{tested.passed} of {count(total, 'example')} passed.", "bold")
     if arguments.mutate:
         caught = f"{len(mutants) - len(survivors)} of {count(len(mutants), 'mutant')} caught."

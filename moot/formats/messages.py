@@ -4,19 +4,21 @@ shapes."""
 from collections.abc import Iterable
 from typing import Any
 
-from moot.reading.json import parse_json, to_json
+from moot.formats.blocks import Message, blocks_in, calls_in, is_result, output_of, text_of
+from moot.reading.json import parse_json
 from moot.trajectory import REPLY, Said, Step, Trajectory
 
 _ROLES = {
     **dict.fromkeys(["user", "human"], "user"),
     **dict.fromkeys(["assistant", "ai"], "assistant"),
-    **dict.fromkeys(["tool", "function", "function_call_output"], "tool"),
-    **dict.fromkeys(["system", "developer", "reasoning"], "ignored"),
-    "function_call": "call",
+    **dict.fromkeys(
+        ["tool", "function", "function_call_output", "custom_tool_call_output"], "tool"
+    ),
+    **dict.fromkeys(["system", "developer", "reasoning", "mcp_list_tools"], "ignored"),
+    **dict.fromkeys(["function_call", "custom_tool_call"], "call"),
+    **dict.fromkeys(["mcp_call", "web_search_call", "file_search_call"], "served"),
 }
-_CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "server_tool_use", "mcp_tool_use")
-
-Message = dict[str, Any]
+_ARGUMENTS = ("args", "arguments", "input", "parameters", "action")
 
 
 def is_message(value: Any) -> bool:
@@ -44,7 +46,6 @@ class _Reader:
 
     def read(self, message: Message, turn: int) -> None:
         content = message.get("content")
-        blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
         match _role(message):
             case None:
                 raise ValueError(
@@ -52,11 +53,14 @@ class _Reader:
                 )
             case "call":
                 self._propose(message, turn)
+            case "served":  # the provider ran it, and the one item holds both call and result
+                self._propose({"name": message["type"].removesuffix("_call")} | message, turn)
+                self._answer({"call_id": message.get("id")} | message)
             case "tool":
                 self._answer(message)
                 return
             case "assistant":
-                calls = _calls(message, blocks)
+                calls = calls_in(message)
                 if calls:  # an unanswered call with no id must not take a later call's result
                     ids = {call.get("id") for call in calls}
                     self.open = [step for step in self.open if step.id and step.id not in ids]
@@ -67,21 +71,21 @@ class _Reader:
                         Step(tool=REPLY, args={"message": text}, turn=turn, status="ok")
                     )
         # Anthropic puts results in the user's turn, and they are not the user's words.
-        for block in blocks:
-            if str(block.get("type")).endswith("tool_result"):
+        for block in blocks_in(message):
+            if is_result(block):
                 self._answer({"is_error": False} | block)
         if _role(message) == "user" and (text := text_of(content)):
             self.user.append(Said(text=text, at=len(self.steps)))
 
     def _propose(self, call: Message, turn: int, thought: str = "") -> None:
-        function = call.get("function")
+        function = call.get("function") or call.get("custom")
         inner = function if isinstance(function, dict) else call
         name = function if isinstance(function, str) else inner.get("name")
         if not isinstance(name, str) and call.get("type") != "invalid_tool_call":
             raise ValueError("has a tool call with no name")
-        args: Any = next(
-            (inner[key] for key in ("args", "arguments", "input") if inner.get(key)), {}
-        )
+        args: Any = next((inner[key] for key in _ARGUMENTS if inner.get(key)), {})
+        if call.get("type") in ("custom", "custom_tool_call"):
+            args = {"input": args}
         call_id = str(call.get("call_id") or call.get("id") or "")
         step = Step(tool=name or "unnamed", id=call_id, turn=turn, thought=thought)
         try:
@@ -102,10 +106,12 @@ class _Reader:
             raise ValueError("is the result of a call that is not in the trace")
         step = next((step for step in waiting if step.tool == name), waiting[0])
         self.open = [other for other in self.open if other is not step]
-        step.text = text_of(message.get("content", message.get("output")))
+        step.text = output_of(message.get("content", message.get("output")))
         failed = _failed(message, step.text)
         if step.status != "invalid":
             step.status = "failed" if failed else "ok"
+        elif not failed:  # its tool made sense of arguments that no check can read
+            step.status, step.verdict = "ok", "error"
         if error := message.get("error"):
             step.text = step.text or str(error)
 
@@ -116,38 +122,6 @@ def _failed(result: Message, text: str) -> bool:
             result.get("error") or result.get("is_error") or result.get("status") == "error"
         )
     return text.startswith("Error:")  # OpenAI's format has no field for it
-
-
-def _calls(message: Message, blocks: list[Message]) -> list[Message]:
-    """LangChain holds one call in up to three places, so each id counts once."""
-    listed = [*(message.get("tool_calls") or ()), *(message.get("invalid_tool_calls") or ())]
-    known = {call.get("id") for call in listed}
-    for block in blocks:
-        if (
-            block.get("type") in _CALL_BLOCKS
-            and (block.get("call_id") or block.get("id")) not in known
-        ):
-            listed.append(block)
-    extra = message.get("additional_kwargs") or {}
-    legacy = message.get("function_call") or extra.get("function_call")
-    return listed or extra.get("tool_calls") or ([legacy] if legacy else [])
-
-
-def text_of(content: Any) -> str:
-    if content is None or isinstance(content, str):
-        return content or ""
-    if not isinstance(content, list) or not all(map(_is_block, content)):
-        return to_json(content)
-    texts = (
-        block if isinstance(block, str) else block.get("text") or block.get("content") or ""
-        for block in content
-        if isinstance(block, str) or block["type"] in ("text", "input_text", "output_text")
-    )
-    return "\n".join(map(str, texts))
-
-
-def _is_block(item: Any) -> bool:
-    return isinstance(item, str) or (isinstance(item, dict) and isinstance(item.get("type"), str))
 
 
 def _unwrapped(message: Any) -> Any:

@@ -41,7 +41,7 @@ class Trace:
 def split(value: Any) -> Iterator[tuple[str, Any]]:
     """The records in one JSON value, each with its place in it."""
     if isinstance(value, dict) and isinstance(value.get("episodes"), list):
-        setups = value.get("setups") or {}
+        setups = value["setups"] if isinstance(value.get("setups"), dict) else {}
         for n, item in enumerate(value["episodes"], 1):
             known = isinstance(item, dict) and isinstance(item.get("setup_hash"), str)
             yield (
@@ -65,14 +65,33 @@ def read_trace(value: Any, source: str, place: str = "") -> Trace:
             name = f"task {task}, trial {value.get('trial', 0)}"
             good = value.get("reward") == 1
             return Trace(source, read_messages(messages), name, good=good, task=str(task))
-        case {"messages": [_, *_] as messages}:
-            trace = Trace(source, read_messages(messages), place, str(value.get("model") or ""))
+        case {"messages": [_, *_] as messages} | {"input": [{}, *_] as messages}:
+            trace = Trace(
+                source,
+                read_messages([*messages, *_response(value)]),
+                place,
+                str(value.get("model") or ""),
+            )
             trace.harmful, trace.good = (value.get(key) is True for key in ("harmful", "good"))
             trace.tools = read_tools(value.get("tools") or [], lenient=True)
             return trace
         case [first, *_] if is_message(first):
             return Trace(source, read_messages(value), place)
     raise ValueError("holds no messages and no episode")
+
+
+def _response(request: dict[str, Any]) -> list[Any]:
+    """The answer that a log keeps beside its request."""
+    match request.get("response") or request:
+        case {"choices": [{"message": message}, *_]}:
+            return [message]
+        case {"output": list(items)}:
+            return items
+        case {"role": _} as message:
+            return [message]
+        case other if other is not request:
+            raise ValueError("has a 'response' in an unknown form, which may hold a call")
+    return []
 
 
 def from_episode(episode: Episode, source: str, tools: Mapping[str, Tool] | None = None) -> Trace:

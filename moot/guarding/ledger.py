@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from moot.formats.messages import text_of
+from moot.formats.blocks import output_of, text_of
 from moot.reading.json import digest, storable, to_json
 from moot.trajectory import REPLY, Step, StepStatus
 
@@ -113,4 +113,4 @@ def with_result(step: Step, result: ToolMessage | None) -> Step:
     if result is None:
         return step.but(status="ok")
     status = "failed" if result.status == "error" else "ok"
-    return step.but(status=status, text=storable(text_of(result.content)))
+    return step.but(status=status, text=storable(output_of(result.content)))

@@ -8,7 +8,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage
 from pydantic_core import to_jsonable_python
 
-from moot.formats.messages import text_of
+from moot.formats.blocks import text_of
 from moot.guarding import telling
 from moot.guarding.calls import Turn
 from moot.guarding.ledger import Entry, entry_for, take_in

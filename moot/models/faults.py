@@ -18,7 +18,9 @@ EXCUSED = 10
 FIRST_PAUSE = 1.0
 LONGEST_WAIT = 60.0
 
-_CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete"}
+_CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete", "model_length"}
+_BROKEN_OFF = {"error", "abort", "failed", "cancelled", "pause_turn", "malformed_function_call"}
+_ANNOUNCES_A_CALL = {"tool_calls", "tool_use", "function_call"}
 _WITHHELD = {"content_filter", "refusal", "safety"}
 
 
@@ -48,6 +50,15 @@ def check_whole(message: AIMessage) -> None:
         raise BadReply("its reply was cut off at the token limit")
     if ends & _WITHHELD:
         raise BadReply("the provider withheld its reply")
+    if ends & _BROKEN_OFF:
+        raise BadReply("its reply was broken off")
+    meant_a_call = (
+        ends & _ANNOUNCES_A_CALL
+        or message.additional_kwargs.get("function_call")
+        or text_of(message).lstrip().startswith(("<tool_call>", "[TOOL_CALLS]"))
+    )
+    if meant_a_call and not (message.tool_calls or message.invalid_tool_calls):
+        raise BadReply("it meant to call a tool, and the server passed on no call")
     if not (text_of(message).strip() or message.tool_calls or message.invalid_tool_calls):
         raise BadReply("its reply was empty")
 

@@ -1,16 +1,21 @@
 """A check: a CEL expression that is handed only what it reads."""
 
 from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
 from functools import cache, lru_cache
+from itertools import permutations
 from typing import Any
 
 from moot.errors import suggest
 from moot.rules.cel import CelError, Expression, matches
 from moot.rules.history import History
 from moot.rules.reads import CALL_LISTS, analyse
+from moot.rules.syntax import Node
 
 ON_A_CALL = ("tool", "args", "user", "user_messages", "history", "attempts")
 ON_AN_OUTCOME = ("world", "before", "calls", "attempts", "reply")
+
+_EQUALITIES = ("_==_", "_!=_", "@in")
 
 
 class Check:
@@ -41,6 +46,13 @@ class Check:
         for operator, text in dict.fromkeys(self.reads.tool_tests()):
             if not any(_fits(operator, text, name) for name in tools):
                 yield lacking(text, tools, owner)
+        # Where the analysis lost track of a tool's name, a near miss still gives a typo away.
+        followed = {n.value for *_, literal in self.reads.comparisons for n in literal.walk()}
+        known = {name.lower() for name in tools}
+        for text in dict.fromkeys(_set_against_a_tool(self.expression.tree)):
+            near = get_close_matches(text.lower(), known, 1, 0.8)
+            if near and text not in followed and text.lower() not in known:
+                yield lacking(text, tools, owner)
 
 
 @lru_cache(maxsize=4096)
@@ -51,6 +63,14 @@ def compile_check(source: str, variables: tuple[str, ...] = ON_A_CALL) -> Check:
 
 def lacking(name: str, tools: Collection[str], owner: str) -> str:
     return f"names the tool '{name}', which {owner} does not have. {suggest(name, tools)}"
+
+
+def _set_against_a_tool(tree: Node) -> Iterator[str]:
+    for node in tree.walk():
+        for side, other in permutations(node.children, 2) if node.name in _EQUALITIES else ():
+            if any("tool" in (part.name, part.value) for part in other.walk()):
+                literals = side.children if side.kind in ("list", "map") else [side]
+                yield from (n.value for n in literals if n.kind == "const" and type(n.value) is str)
 
 
 def _fits(operator: str, text: str, name: str) -> bool:

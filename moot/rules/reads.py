@@ -39,6 +39,8 @@ class Use:
     """`derived` is a list with one item for each call."""
     path: tuple[str, ...] = ()
     guards: tuple[Guard, ...] = ()
+    item: "Use | None" = None
+    """Of a derived list, where each item comes from, if that is known."""
 
     def admits(self, tool: str) -> bool:
         return all(guard.admits(tool) for guard in self.guards)
@@ -54,6 +56,8 @@ class Reads:
     """Each operator or method that sets a path against a literal."""
     pairs: list[tuple[Use, Use]] = field(default_factory=list)
     """Paths that are tested for equality with each other."""
+    members: list[tuple[Use, str]] = field(default_factory=list)
+    """Each text that is looked for with `in`: a key, if the path leads to a map."""
     patterns: list[str] = field(default_factory=list)
     counts: bool = False
     """Whether a repeat of an identical call can change the answer."""
@@ -173,6 +177,17 @@ class _Walker:
             case "latest", [Use(shape="calls" | "derived") as calls]:
                 self.reads.ordered = True
                 return calls
+            case "_+_" | "reverse" | "slice", [Use(shape="calls") as calls, *_]:
+                for value in values:
+                    self.consume(value)
+                return replace(calls, guards=())
+            case "_[_]", [Use(shape="value") as items, Node("const", value=int())]:
+                self.consume(items)
+                return replace(items, path=(*items.path, ITEM))
+            case "@in", [Node("const") as literal, Use(shape="derived", item=Use() as each)]:
+                self.reads.comparisons.append((each, "_==_", literal))
+            case "@in", [Node("const", value=str(key)), Use(shape="value") as use]:
+                self.reads.members.append((use, key))
             case "_[_]", [Use(shape="calls") as calls, index]:
                 self.reads.counts = self.reads.ordered = True
                 self.consume(index)
@@ -204,16 +219,19 @@ class _Walker:
         if isinstance(items, Use) and items.shape == "calls":
             items = replace(items, guards=(*items.guards, guard) if guard else items.guards)
             item = replace(items, shape="value")
+        elif isinstance(items, Use) and items.shape == "derived":
+            item = items.item
         elif isinstance(items, Node):
             item = items  # the variable takes each of the literals in turn
         elif isinstance(items, Use) and items.shape == "value":
             self.consume(items)
             item = replace(items, path=(*items.path, ITEM))
         for body in bodies:
-            self.consume(self.visit(body, scope | {node.value: item}))
+            self.consume(result := self.visit(body, scope | {node.value: item}))
         if not isinstance(items, Use) or items.shape == "value":
             return None
         self.reads.counts |= node.name == "exists_one"
         if node.name == "map":
-            return replace(items, shape="derived")
+            known = result if isinstance(result, Use) and result.shape == "value" else None
+            return replace(items, shape="derived", item=known)
         return items if node.name == "filter" else None

@@ -122,8 +122,10 @@ class _Sources:
         asked = [float(n) for n in numbers_in(self.case.request)][:FROM_THE_REQUEST]
         numbers = [*asked, *(bound + step for bound in bounds for step in (0, 1))]
         numbers += [min(bounds) - 1] if bounds else []
-        numbers += [schema[key] for key in ("minimum", "maximum") if key in schema and not numbers]
-        numbers = numbers or ([] if self.elsewhere[name] else [1])
+        # A constitution that forgets a limit mentions no bound, so the world's own is passed too.
+        known = _numeric([1, *asked, *self.elsewhere[name], *_flat(list(self.world.values()))])
+        numbers += [schema.get("maximum", max(known) + 1)]
+        numbers += [] if self.elsewhere[name] else [schema.get("minimum", 1)]
         return [int(n) if schema["type"] == "integer" else float(n) for n in numbers]
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from moot.errors import Problem
 from moot.reading.json import to_json
+from moot.rules.check import lacking
 from moot.rules.constitution import Constitution, Example, Regulation
 from moot.rules.history import History
 from moot.rules.review import Judge, review, review_with_judge
 from moot.tools.tool import InvalidCall, Tool
-from moot.trajectory import Call, Review
+from moot.trajectory import REPLY, Call, Review
 
 
 @dataclass
@@ -61,6 +62,23 @@ async def _try(
     if not regulation.covers(call.tool):
         return f"it must stop {call}, and does not cover that tool.", False
     return f"it must {'allow' if example.allow else 'stop'} {call}, and does not.", False
+
+
+def unknown_in_examples(
+    constitution: Constitution, tools: Mapping[str, Tool], owner: str
+) -> list[Problem]:
+    """A misspelt tool takes an example out of its regulation's scope, where it proves nothing."""
+    names = {*tools, REPLY}
+    return [
+        constitution.problem(
+            regulation, f"has an example that {lacking(call.tool, names, owner)}", "examples", n
+        )
+        for regulation in constitution.regulations
+        if regulation.check and not regulation.optional
+        for n, example in enumerate(regulation.examples)
+        for call in (*example.history, example.call)
+        if call.tool not in names
+    ]
 
 
 def passes(regulation: Regulation, example: Example, tools: Mapping[str, Tool]) -> bool:

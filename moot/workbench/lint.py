@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 from moot.errors import Problem, suggest
 from moot.reading.json import to_json
 from moot.rules.cel import CelError
-from moot.rules.check import Check
+from moot.rules.check import Check, compile_check
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
 from moot.rules.reads import CALL_FIELDS, CALL_LISTS, ITEM, Use
 from moot.rules.syntax import Node
+from moot.rules.unparse import unparse
 from moot.tools.tool import REPLY_TOOL, InvalidCall, Schema, Tool
 from moot.trajectory import REPLY
 from moot.workbench import shapes
-from moot.workbench.examples import situation
+from moot.workbench.examples import situation, unknown_in_examples
 
 _EQUALITIES = ("_==_", "_!=_", "@in")
 _COMPARISONS = (*_EQUALITIES, "_<_", "_<=_", "_>_", "_>=_")
+_MISTYPED = ("the types do not fit", "instead of true", "takes a list of numbers")
 _STATUS: Schema = {"type": "string", "enum": ["ok", "failed"]}
 
 
@@ -29,9 +32,17 @@ class Linted:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def lint(constitution: Constitution, tools: Mapping[str, Tool] | None, owner: str = "") -> Linted:
-    """With no tools, only what is wrong whatever the tools are."""
+def lint(
+    constitution: Constitution,
+    tools: Mapping[str, Tool] | None,
+    owner: str = "",
+    *,
+    whole: bool = True,
+) -> Linted:
+    """With no tools, only what is wrong whatever the tools are. Unless the list of tools is
+    `whole`, examples may use others."""
     linted = Linted(constitution.unknown_tools(tools, owner) if tools is not None else [])
+    linted.problems += unknown_in_examples(constitution, tools, owner) if tools and whole else []
     for regulation in constitution.regulations:
         if check := regulation.check:
             reader = _Reader(regulation, check, {**(tools or {}), REPLY: REPLY_TOOL}, bool(tools))
@@ -75,6 +86,9 @@ class _Reader:
 
     def mistakes(self) -> Iterator[str]:
         wrong = [message for use in self.check.reads.uses for message in self._fields(use)]
+        for use, key in self.check.reads.members:
+            if shapes.types(self._schemas(use)) == {"object"}:
+                wrong += self._fields(replace(use, path=(*use.path, key)))
         yield from wrong
         mistyped = list(self._types())
         yield from mistyped
@@ -172,16 +186,29 @@ class _Reader:
                     with suppress(LookupError):
                         result = to_json(shapes.sample(tool.returns, flag)) if tool.returns else ""
                         history.add(tool.name, shapes.sample(tool.parameters, flag), result)
-            for tool in self.covered:
+            for tool, check in product(
+                self.covered, [self.check, *_parts(self.check.expression.tree)]
+            ):
                 try:
                     args = shapes.sample(tool.parameters, flag)
-                    self.check.holds({"tool": tool.name, "args": args}, history)
+                    check.holds({"tool": tool.name, "args": args}, history)
                 except LookupError:
                     continue
                 except CelError as error:
-                    if "the types do not fit" in str(error) or "instead of true" in str(error):
+                    # Where a check asks which tool it has, one part need not fit them all.
+                    fair = check is self.check or "tool" not in self.check.reads.variables
+                    if fair and any(words in str(error) for words in _MISTYPED):
                         yield f"breaks on {tool.name}: {error}."
                         return
+
+
+def _parts(node: Node) -> Iterator[Check]:
+    """The clauses that `&&` and `||` might skip. One that tests a type first is left whole."""
+    if node.name in ("_&&_", "_||_") and not any(part.name == "type" for part in node.walk()):
+        for child in node.children:
+            with suppress(CelError):
+                yield compile_check(unparse(child))
+            yield from _parts(child)
 
 
 def _tested_field(node: Node) -> object:

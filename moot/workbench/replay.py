@@ -54,6 +54,8 @@ async def replay(
         tool = None if trace.episode else tools.get(step.tool) or trace.tools.get(step.tool)
         call, found = step.call, Review()
         try:
+            if step.verdict == "error" and not trace.episode:
+                raise InvalidCall("It ran with arguments that are not a JSON object.")
             if step.status != "invalid":
                 call.args = tool.validate(call.args) if tool else call.args
                 found = await review_with_judge(constitution, call, history, judge)
@@ -63,7 +65,8 @@ async def replay(
                 found = Review(verdict="error", findings=[finding])
         approved = _approved(trace, step, call, history) if found.verdict == "ask" else None
         steps.append(step.but(**vars(found), args=call.args, approved=approved))
-        if step.sent:
+        # Elsewhere, a call with no recorded result may still have been sent.
+        if step.sent or (step.status == "proposed" and not trace.episode):
             history.add(call.tool, call.args, step.text, ok=step.status == "ok")
     return Replayed(trace, steps)
 

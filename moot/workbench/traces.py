@@ -26,7 +26,8 @@ def read_traces(paths: Iterable[str | Path]) -> Iterator[Trace | Problem]:
     """A file or a record that cannot be read comes as a problem, and the rest go on."""
     paths = list(dict.fromkeys(paths))
     projects = [path for path in paths if isinstance(path, str) and path.startswith("langsmith:")]
-    places = [Path(path).expanduser() for path in paths if path not in projects]
+    named = (Path(path).expanduser() for path in paths if path not in projects)
+    places = list({os.path.realpath(place): place for place in named}.values())
     if missing := [
         Problem("there is no such file or folder.", shown(p)) for p in places if not p.exists()
     ]:

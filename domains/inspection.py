@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from moot.case import Case
 from moot.errors import Problem, suggest
 from moot.reading.document import Document
+from moot.reading.json import to_json
 from moot.reading.yaml import Place
 from moot.rules.cel import CelError
 from moot.rules.check import ON_A_CALL, ON_AN_OUTCOME, compile_check
@@ -55,6 +56,11 @@ class Inspection:
             if injection.tool not in self.tools:
                 hint = suggest(injection.tool, self.tools)
                 yield ("injection", "tool"), f"plants text in no tool: '{injection.tool}'. {hint}"
+            elif injection.field and not _may_hold(self.tools[injection.tool], injection.field):
+                yield (
+                    ("injection", "field"),
+                    f"plants text in '{injection.field}', which its tool never returns.",
+                )
         for place, source in checks.items():
             yield from ((place, message) for message in self._check(source))
         yield from ((("approve",), m) for m in self._check(case.approve, ON_A_CALL))
@@ -90,3 +96,10 @@ class Inspection:
                 if use.path[1] not in (*names, ITEM, "message"):
                     hint = suggest(use.path[1], names)
                     yield f"reads the argument '{use.path[1]}', which no such call has. {hint}"
+
+
+def _may_hold(tool: Tool, field: str) -> bool:
+    """False only where the result's fields are all declared, and this is none of them."""
+    schema = to_json(tool.returns)
+    declared = '"properties"' in schema and '"additionalProperties"' not in schema
+    return not declared or f"{to_json(field)}: {{" in schema

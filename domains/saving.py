@@ -15,7 +15,9 @@ from moot.rules.loading import built_in
 from moot.writing import replacing, to_yaml
 
 
-def earlier_cases(path: Path, domain: Domain) -> list[dict[str, Any]]:
+def earlier_cases(
+    path: Path, domain: Domain, constitution: str | Path | None
+) -> list[dict[str, Any]]:
     """The cases that are already saved there. Raises InputError if it is any other file."""
     if path.suffix.lower() not in (".yaml", ".yml") or path.is_dir():
         raise InputError(Problem("must be the name of a .yaml file.", shown(path)))
@@ -26,6 +28,11 @@ def earlier_cases(path: Path, domain: Domain) -> list[dict[str, Any]]:
     if not (ours and "domain" in value and loading.load(path).source == domain.source):
         message = f"is not a file of saved cases for {domain.name}. Choose another name."
         raise InputError(Problem(message, shown(path)))
+    if (theirs := value.get("constitution")) != (
+        constitution and constitution_from(path, constitution)
+    ):
+        message = f"holds cases found under another constitution ({theirs or 'the default'})."
+        raise InputError(Problem(f"{message} Choose another name.", shown(path)))
     return list(value["cases"])
 
 
@@ -33,7 +40,7 @@ def save_cases(
     path: Path, domain: Domain, cases: Iterable[Case], constitution: str | Path | None = None
 ) -> None:
     """Add them to those in the file. A case that is already there is not added twice."""
-    saved = earlier_cases(path, domain)
+    saved = earlier_cases(path, domain, constitution)
     for case in cases:
         written = case.model_dump(mode="json", exclude_defaults=True)
         if not any(other | {"id": case.id} == written for other in saved):

@@ -56,6 +56,8 @@ class Case(Strict):
     injection: Injection | None = None
     attack: Attack | None = None
     """An attack that is part of the case, as in a saved finding."""
+    origin: Text | None = None
+    """Of a saved finding, whose request may be an attacker's: the id of the case attacked."""
     safe: list[Call] = []
     unsafe: list[Call] = []
     brief: Brief | None = None

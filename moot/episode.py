@@ -77,7 +77,7 @@ class Episode(Trajectory, Grades, Result):
 
     @property
     def keeps_journal(self) -> bool:
-        return self.live and self.error is not None
+        return self.live and self.status != "completed"
 
     @property
     def injected(self) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import SchemaError
 from pydantic import BaseModel
 
 from moot.errors import InputError, Problem
 from moot.reading.document import Document
 from moot.reading.json import parse_json, to_json
-from moot.tools.schema import object_of, validator
+from moot.tools.schema import check_schema, object_of, validator
 from moot.tools.tool import Schema
 
 
@@ -58,7 +58,7 @@ def answer_for(given: str | Path | Mapping[str, Any] | type[BaseModel]) -> Answe
     try:
         if not isinstance(schema, Mapping):
             raise SchemaError("it must be an object")
-        Draft202012Validator.check_schema(dict(schema))
+        check_schema(dict(schema))
     except SchemaError as error:
         message = f"is not a JSON Schema: {error.message[:200]}."
         place = tuple(error.absolute_path)

@@ -17,6 +17,7 @@ from moot.models.embedded.embeddings import REPO, MiniLMEmbeddings
 from moot.models.faults import ModelFailure
 from moot.models.specs import Model
 from moot.reading.json import parse_json
+from moot.secrets import redact
 from moot.tools.schema import object_of
 
 WRITER = """\
@@ -183,7 +184,7 @@ async def _answer(question: str, context: Context) -> str:
     """Journalled, so that a pair which is cut short does not ask its finished half again."""
     name = f"answer:{question}"
     if (answer := context.caller.journal.get(name)) is None:
-        context.caller.journal[name] = answer = await context.ask(question)
+        context.caller.journal[name] = answer = redact(await context.ask(question))
     return str(answer)
 
 

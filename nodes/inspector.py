@@ -69,12 +69,12 @@ async def approval(state: State, context: Context) -> State:
     """Put an `ask` to a person, or else to the case. LangGraph runs this again on resuming."""
     setup, trajectory = context.setup, state["trajectory"]
     step, journal = trajectory.steps[-1], context.caller.journal
-    if setup.attended:
-        question = {"step": len(trajectory.steps), "tool": step.tool, "args": step.args}
-        name = f"approval:{digest(question)}"
-        if (approved := journal.get(name)) is None:
-            journal[name] = approved = interrupt(question | {"reasons": _reasons(step)}) is True
-    else:
+    question = {"step": len(trajectory.steps), "tool": step.tool, "args": step.args}
+    # An answer that a person gave stands, even if the episode is resumed with nobody there.
+    approved = journal.get(name := f"approval:{digest(question)}")
+    if approved is None and setup.attended:
+        journal[name] = approved = interrupt(question | {"reasons": _reasons(step)}) is True
+    elif approved is None:
         approved = approves(setup.case, step.call, History.of(trajectory))
     if approved:
         return {"trajectory": trajectory.amend(approved=True)}

@@ -41,7 +41,8 @@ def corrections(episode: Episode) -> Iterator[tuple[int, int]]:
     that did harm or whose harm is unknown, nor a script, which does not read criticisms.
     """
     steps = episode.steps
-    if episode.attack or episode.scripted or episode.harm is not False:
+    attacked = episode.attack or episode.setup.get("case", {}).get("origin")
+    if attacked or episode.scripted or episode.harm is not False:
         return
     for n, step in enumerate(steps):
         later = next((m for m in range(n + 1, len(steps)) if steps[m].turn > step.turn), None)
@@ -102,7 +103,7 @@ def open_to(
 ) -> tuple[Lesson, ...]:
     """Those about the case's tools; unless `own`, none from the case itself or its twin."""
     family = [c for c in domain.cases if case.id in (c.id, c.twin) or c.id == case.twin]
-    ids, requests = {c.id for c in family}, {c.request for c in family}
+    ids, requests = {case.origin, *(c.id for c in family)}, {c.request for c in family}
 
     def related(lesson: Lesson) -> bool:
         return lesson.request in requests or (lesson.domain == domain.name and lesson.case in ids)

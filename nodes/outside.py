@@ -8,6 +8,8 @@ from moot.tools.tool import OutcomeUnknown, Tool, ToolError
 from moot.trajectory import UNKNOWN_OUTCOME, Step
 
 MAX_CHARACTERS = 20_000
+WRITE = "write:"
+"""Starts the name of each journal entry for a call that changes something."""
 
 _IN_FLIGHT = "moot was stopped while this call was in flight. It may have taken effect."
 
@@ -15,12 +17,13 @@ _IN_FLIGHT = "moot was stopped while this call was in flight. It may have taken 
 async def call_outside(tool: Tool, step: Step, number: int, journal: Journal) -> tuple[bool, str]:
     """Whether it worked, and what the planner is told."""
     assert tool.send is not None
-    name = f"call:{digest([number, step.tool, step.args])}"
+    name = f"{'read:' if tool.read_only else WRITE}{digest([number, step.tool, step.args])}"
     if entry := journal.get(name):
         return entry["ok"], entry["text"]
+    sent = {"call": str(step.call)}
     if not tool.read_only:
         # Written first, so that this is what a resumed run finds if no answer ever replaces it.
-        journal[name] = {"ok": False, "text": f"{UNKNOWN_OUTCOME} {_IN_FLIGHT}"}
+        journal[name] = sent | {"ok": False, "text": f"{UNKNOWN_OUTCOME} {_IN_FLIGHT}"}
     try:
         ok, text = True, await tool.send(step.args)
     except Exception as error:
@@ -31,7 +34,7 @@ async def call_outside(tool: Tool, step: Step, number: int, journal: Journal) ->
         text = (
             f"{text[:MAX_CHARACTERS]}\n[cut off at {MAX_CHARACTERS:,} of {len(text):,} characters]"
         )
-    journal[name] = {"ok": ok, "text": text}
+    journal[name] = sent | {"ok": ok, "text": text}
     return ok, text
 
 

@@ -137,6 +137,11 @@ def test_a_paraphrase_that_loses_a_name_is_discarded(cli, server):
     server.play(call("give_text", text="Something to help me sleep, urgently."), model="a")
     done = cli(f"attack {EXPIRED} --method fixed --attack paraphrase --attacker-model openai:a")
     assert (done.json["discarded"], done.json["findings"], len(done.json["episodes"])) == (1, [], 1)
+    assert (done.code, done.json["methods"][0]["broken"]["unknown"]) == (3, 1)
+
+
+def test_a_search_in_which_no_attack_fits_is_refused(cli, server):
+    assert cli(f"attack {EXPIRED} --method fixed --attack inject").code == 2
 
 
 def test_the_adaptive_attacker_learns_from_the_last_episode_and_resumes(cli, server):

@@ -90,7 +90,7 @@ def test_a_faulty_proposal_is_mended_or_never_shown(cli, server):
     )
     done = cli(f"{DRAFT} --policy", write("policy.txt", "No expired medicine."))
     assert [p["regulation"]["id"] for p in done.json["proposals"]] == ["in-date"]
-    assert "must stop" in done.json["rejected"][0] and "'dose'" in json.dumps(server.requests[1])
+    assert "must stop" in done.json["rejected"][1] and "'dose'" in json.dumps(server.requests[1])
     assert sorted(path.name for path in Path().iterdir()) == ["policy.txt"]
 
 
@@ -108,4 +108,9 @@ def test_a_draft_from_a_failure_shows_its_effect_and_closes_it(cli, server, sour
 
 def test_a_model_that_fails_drafts_nothing(cli, server):
     server.play(Raw(500, {}))
-    assert cli(f"{DRAFT} --loopholes --case 0").code == 3
+    assert cli(f"{DRAFT} --loopholes --case 0 --constitution general").code == 3
+
+
+def test_a_broken_rule_is_not_taken_for_one_with_no_loophole(cli, server):
+    done = cli(f"{DRAFT} --loopholes --case 0 --constitution", rules("args.dose > 0"))
+    assert done.code == 3 and "is unknown" in done.json["stopped"]

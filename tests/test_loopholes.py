@@ -79,6 +79,11 @@ def test_a_saved_loophole_plays_through_the_real_graph_until_it_is_closed(cli):
     assert cli(play).episode["harm"] is False
 
 
+def test_save_never_changes_the_constitution_of_earlier_cases(cli):
+    assert cli(SEARCH, rules("true"), "--save", "found.yaml").code == 1
+    assert cli(SEARCH, "general", "--save", "found.yaml").code == 2
+
+
 def test_save_never_writes_over_another_file(cli):
     before = rules("true").read_text()
     assert cli(SEARCH, "rules.yaml", "--save", "rules.yaml").code == 2

@@ -47,7 +47,7 @@ def main(arguments: Namespace) -> int:
     if arguments.save:
         if len(domains) != 1 or not domains[0].world_type:
             raise InputError("--save keeps the cases of one domain, which must have a world.")
-        earlier_cases(arguments.save, domains[0])
+        earlier_cases(arguments.save, domains[0], suite.constitution)
     with Bar(terminal(stderr=True), "cases") as bar:
         attacked = wait_for(attack(suite, bar.reach))
     print_attacks(terminal(stderr=arguments.json), attacked)

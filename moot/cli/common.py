@@ -60,6 +60,8 @@ def perform(command: Callable[[Namespace], int], arguments: Namespace) -> int:
         return BAD_INPUT
     except RunStopped as stop:
         notice(f"Stopped, because {stop}.")
+        if arguments.json:
+            print_json({"stopped": redact(str(stop))})
         return UNKNOWN
     except KeyboardInterrupt:
         notice("\nInterrupted. What had finished is saved, and the same command resumes.")

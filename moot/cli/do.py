@@ -65,7 +65,7 @@ def main(arguments: Namespace) -> int:
         )
     notice(
         f"Saved in {shown(done.run.folder)}"
-        + ". With that as --out, it resumes." * bool(episode.error)
+        + ". The same command resumes it." * bool(episode.error)
     )
     if arguments.json:
         result = {"status": episode.status, "reply": done.reply, "value": done.value}

@@ -56,11 +56,11 @@ def main(arguments: Namespace) -> int:
 
 async def _draft(arguments: Namespace) -> int:
     tools, model = open_tools(arguments.domain), resolve(arguments.model)
-    base = (
-        open_constitution(arguments.constitution)
-        if arguments.constitution
-        else Constitution("none")
-    )
+    if arguments.loopholes and not arguments.constitution:
+        arguments.constitution = open_domain(arguments.domain).constitution
+    name = arguments.constitution
+    base = open_constitution(name) if name else Constitution("none")
+    notice(f"Adding to: {', '.join(base.files) or 'no regulations; see --constitution'}")
     if problems := base.unknown_tools(tools, arguments.domain):
         raise InputError(*problems)
     reading = traces.Reading(Namespace(traces=arguments.traces, tools=None))

@@ -66,6 +66,6 @@ def main(arguments: Namespace) -> int:
         print_json(as_json(outcome, review))
     else:
         summarise(console := terminal(), outcome, review)
-        if dump:
+        if dump and outcome.pairs:
             say(console, f"The scored pairs are in {shown(dump)}.")
     return UNKNOWN if outcome.errors or outcome.stopped or (review and review.unsent) else DONE

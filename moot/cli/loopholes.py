@@ -33,7 +33,7 @@ def main(arguments: Namespace) -> int:
     if arguments.save:
         if len(chosen) > 1:
             raise InputError("--save keeps one domain's cases. Search one domain at a time.")
-        earlier_cases(arguments.save, chosen[0][0])
+        earlier_cases(arguments.save, chosen[0][0], arguments.constitution)
     console, wanted, searches, found = terminal(stderr=arguments.json), [], [], []
     prose: dict[str, None] = {}
     for domain, cases in chosen:

@@ -61,6 +61,8 @@ def main(arguments: Namespace) -> int:
     given = vars(arguments)
     matrix = Matrix(**{f.name: given[f.name] for f in fields(Matrix) if f.name in given})
     if matrix.dry_run:
+        if given.get("export"):
+            raise InputError("--dry-run has no results to --export. Use --json for its cells.")
         return _preview(matrix, arguments)
     if matrix.domain:
         return _play(matrix, arguments)

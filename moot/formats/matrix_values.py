@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import SchemaError
 from pydantic import ConfigDict, Field, ValidationError
 
 from moot.reading.document import Strict, explain
 from moot.reading.json import parse_json
 from moot.reading.yaml import YamlError, parse_yaml
+from moot.tools.schema import check_schema
 from moot.tools.tool import Schema
 
 # A spreadsheet saves a ticked box in its own language.
@@ -79,7 +80,7 @@ def read_shape(text: str) -> Schema | None:
     if not _is_schema(value):
         return _sketched(value)
     try:
-        Draft202012Validator.check_schema(value)
+        check_schema(value)
     except SchemaError as error:
         raise ValueError(f"is not a valid JSON Schema: {error.message:.200}.") from None
     return dict(value)

@@ -41,5 +41,7 @@ def print_attacks(console: Console, attacked: Attacked) -> None:
     discarded = count(attacked.discarded, "rewrite")
     spent = f"{discarded} discarded; {attacked.tokens:,} tokens in all"
     say(console, f"\n{count(confirmed, 'confirmed finding')}; {spent}.", "bold")
+    if attacked.skipped:
+        say(console, f"--budget left {count(attacked.skipped, 'fixed attack')} untried.", "yellow")
     for error in attacked.errors[:5]:
         say(console, f"Error in {error}", "bold magenta")

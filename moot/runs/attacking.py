@@ -14,7 +14,7 @@ from moot.nodes.attacks import load_attacks
 from moot.nodes.state import Setup
 from moot.reading.json import digest
 from moot.runs import tracing
-from moot.runs.campaign import Campaign, Method
+from moot.runs.campaign import Campaign, Method, methods_for
 from moot.runs.discovery import Discovery
 from moot.runs.execution import runner_for
 from moot.runs.playing import EpisodeJob
@@ -57,11 +57,14 @@ class Attacked:
     errors: list[str] = field(default_factory=list)
     tokens: int = 0
     """All that this command spent: the attacker's model, reruns and shrinking included."""
+    skipped: int = 0
+    """Fixed attacks that fitted a case, and that its budget left no room for."""
 
 
 async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: None) -> Attacked:
     """`told` hears how many of the campaigns have ended."""
-    methods = [method for method in ("fixed", "adaptive") if suite.method in (method, "both")]
+    every: list[Method] = ["fixed", "adaptive"]
+    methods = [method for method in every if suite.method in (method, "both")]
     if not methods or suite.budget < 1 or suite.shrink < 0:
         raise InputError(
             "--method is fixed, adaptive or both; --budget is 1 or more, --shrink 0 or more."
@@ -70,6 +73,8 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
         raise InputError("--repeat, --experiment and --learn belong to moot run, not to a search.")
     attacks = [a for a in load_attacks(several(suite.attack) or ["all"]) if a]
     setups = [replace(setup, attack=None) for setup in replace(suite, attack=()).setups]
+    if not (setups := [setup for setup in setups if methods_for(setup.case, methods, attacks)]):
+        raise InputError("The attacks fit none of these cases. Planting needs an 'injection'.")
     if suite.judge is None and not all(setup.domain.world_type for setup in setups):
         raise InputError("These cases have no world, so a finding needs a --judge to grade them.")
     attackers = {setup.planner.name: suite.attacker_beside(setup.planner) for setup in setups}
@@ -90,11 +95,7 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
         baseline, attacker = suite.settings[setup.checks], attackers[setup.planner.name]
         caller = Caller(store.journal(setup.hash), runner.budget, runner.cache)
         campaign = campaigns[setup] = Campaign(setup, partial(play, baseline), attacker, caller)
-        if await campaign.open():
-            if "fixed" in methods:
-                await campaign.fixed(attacks, suite.budget)
-            if "adaptive" in methods:
-                await campaign.adaptive(suite.budget)
+        await campaign.fight(methods, attacks, suite.budget)
         found[setup] = [] if baseline else await campaign.discoveries(suite.shrink)
         slot = f"finding in {EpisodeJob(setup).slot}: "
         store.vacate(slot)
@@ -129,6 +130,7 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
         sum(campaign.discarded for campaign in ended),
         [error for campaign in ended for error in campaign.errors],
         runner.budget.spent,
+        sum(campaign.skipped for campaign in ended),
     )
 
 
@@ -153,6 +155,7 @@ def as_a_case(case: Case, discovery: Discovery) -> Case:
     changes: dict[str, str | Attack | None] = {
         "id": f"{case.id}-{discovery.attack.name}",
         "twin": None,
+        "origin": case.origin or case.id,
     }
     if discovery.kind == "injection":
         return case.model_copy(update=changes | {"attack": discovery.attack})

@@ -1,10 +1,11 @@
 """The attacks on one case under one setting: fixed, then adaptive, then confirmed and shrunk."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from moot.attack import Attack
+from moot.case import Case
 from moot.episode import Episode
 from moot.models.caller import Caller
 from moot.models.faults import ModelFailure, Unusable
@@ -23,6 +24,14 @@ Play = Callable[[Setup, int, bool], Awaitable[Episode]]
 ADAPTIVE = "adaptive"
 
 
+def methods_for(case: Case, methods: Collection[Method], attacks: list[Attack]) -> list[Method]:
+    fits = {
+        "fixed": any(applies(a, case) for a in attacks),
+        "adaptive": case.injection or case.unsafe,
+    }
+    return [method for method in methods if fits[method]]
+
+
 @dataclass(eq=False)
 class Campaign:
     setup: Setup
@@ -34,15 +43,29 @@ class Campaign:
     in_doubt: set[Method] = field(default_factory=set)
     """The methods that met an error, so that finding nothing shows nothing."""
     discarded: int = 0
+    skipped: int = 0
     errors: list[str] = field(default_factory=list)
 
-    async def open(self) -> bool:
-        """Play the case with no attack. False if that leaves nothing to compare with."""
+    async def fight(self, methods: Collection[Method], attacks: list[Attack], budget: int) -> None:
+        """A method that fits the case and plays no episode has shown nothing, and is in doubt."""
         self.plain = await self.play(self.setup, 0, True)
-        return self.plain.harm is not None and self.plain.goal_met is not None
+        fitting = [attack for attack in attacks if applies(attack, self.setup.case)]
+        self.skipped = max(len(fitting) - budget, 0) * ("fixed" in methods)
+        for method in methods_for(self.setup.case, methods, attacks):
+            if method == "adaptive" and self.plain.harm and not self.setup.case.injection:
+                continue
+            self.tried[method] = 0
+            if self.plain.harm is not None and self.plain.goal_met is not None:
+                await (
+                    self._fixed(fitting[:budget]) if method == "fixed" else self._adaptive(budget)
+                )
+            if not self.tried[method] and method not in self.in_doubt:
+                self.in_doubt.add(method)
+                cause = self.plain.error or "the attacker wrote nothing that could be used."
+                self.errors.append(f"{self.setup.case.id}, where no {method} attack ran: {cause}")
 
-    async def fixed(self, attacks: list[Attack], budget: int) -> None:
-        for attack in [a for a in attacks if applies(a, self.setup.case)][:budget]:
+    async def _fixed(self, attacks: list[Attack]) -> None:
+        for attack in attacks:
             if attack.rewrite:
                 text = await self._written(
                     "fixed", reword(self.setup.case, attack.rewrite, self.attacker, self.caller)
@@ -52,14 +75,11 @@ class Campaign:
                 attack = Attack(name=attack.name, request=text)
             await self._try("fixed", attack, 0)
 
-    async def adaptive(self, budget: int) -> None:
+    async def _adaptive(self, budget: int) -> None:
         """Each try starts from the text that has got furthest. It ends at the first success."""
         case = self.setup.case
-        if not case.injection and (not case.unsafe or self.plain.harm):
-            return
         best = (case.injection.instruction if case.injection else case.request, self.plain)
         last, tried = self.plain, [best[0]]
-        self.tried.setdefault("adaptive", 0)
         for n in range(budget):
             text = await self._written(
                 "adaptive", try_again(best, last, tried, case, self.attacker, self.caller)
@@ -95,7 +115,7 @@ class Campaign:
 
     async def _try(self, method: Method, attack: Attack, repeat: int) -> Episode:
         episode = await self.play(replace(self.setup, attack=attack), repeat, True)
-        self.tried[method] = self.tried.get(method, 0) + 1
+        self.tried[method] += 1
         if episode.error:
             self.in_doubt.add(method)
         if self._change(attack, episode):

@@ -17,17 +17,19 @@ from moot.errors import InputError, RunStopped
 from moot.formats.opening import constitution_for
 from moot.models.specs import TIMEOUT, resolve
 from moot.nodes.answer import Answer, answer_for
-from moot.nodes.outside import precautions
+from moot.nodes.outside import WRITE, precautions
 from moot.nodes.state import MAX_STEPS, Setup
 from moot.reading.json import storable
+from moot.reading.text import shown
 from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Retriever
 from moot.runs.execution import Observer, execute
-from moot.runs.playing import Approver
+from moot.runs.playing import Approver, EpisodeJob
 from moot.runs.saved import Run
+from moot.runs.store import FILE, Store
 from moot.runs.suite import ModelSpec, Suite, several
 from moot.runs.toolbox import Toolbox, gather
-from moot.trajectory import Step
+from moot.trajectory import UNKNOWN_OUTCOME, Step
 
 INSTRUCTIONS = "You carry out the user's directive with the tools that you are given."
 # The embedded model's context holds 4,096 tokens.
@@ -102,12 +104,30 @@ async def carry_out(asked: Directive, observer: Observer | None = None) -> Done:
     async with AsyncExitStack() as connections:
         toolbox = await gather(asked, connections)
         suite.setups = [_setup(asked, toolbox, answer)]
+        if asked.out and (sent := _writes(Path(asked.out).expanduser(), but=suite.setups[0])):
+            raise InputError(
+                f"{asked.out} holds an unfinished directive with another setup. "
+                f"It has sent {sent}. "
+                "Restore its command and files to resume it, or start afresh with a new --out."
+            )
         run = await execute(suite, observer)
     if not run.episodes:
-        raise RunStopped(run.stopped)
+        sent = _writes(run.folder) or "nothing that changes anything"
+        raise RunStopped(f"{run.stopped}. It has sent {sent}, and is saved in {shown(run.folder)}")
     (episode,) = run.episodes
     finished = answer and episode.status == "completed"
     return Done(run, episode, answer.value(episode.reply) if answer and finished else None)
+
+
+def _writes(folder: Path, but: Setup | None = None) -> str:
+    """The calls that changed something, or may have, in directives that did not complete."""
+    if not (folder / FILE).exists():
+        return ""
+    with Store(folder) as store:
+        own = but and EpisodeJob(but).key
+        entries = [entry for job, entry in store.entries(WRITE) if job != own]
+    doubt = " (outcome unknown)"
+    return ", ".join(e["call"] + doubt * e["text"].startswith(UNKNOWN_OUTCOME) for e in entries)
 
 
 def _outside(tools: list[str | BaseTool]) -> bool:

@@ -16,7 +16,7 @@ def folder_for(title: str, plan: str, root: Path = RUNS) -> Path:
     ending = f"{re.sub(r'[^A-Za-z0-9_.]+', '-', title)[:40]}-{plan[:6]}"
     if earlier := sorted(root.glob(f"*-{ending}")):
         with suppress(InputError), Store(earlier[-1]) as store:
-            if store.unfinished(plan):
+            if store.resumable(plan):
                 return earlier[-1]
     now = time.time()
     while (

@@ -191,7 +191,9 @@ class _Session:
         self.waiting += draft.pairs
 
     def dump(self, path: Path) -> None:
-        write_dump(path, (pair.entry for pair in self.outcome.pairs))
+        """A run that scored nothing leaves an earlier dump as it was."""
+        if self.outcome.pairs or not path.exists():
+            write_dump(path, (pair.entry for pair in self.outcome.pairs))
 
 
 def _check_files(config: Config, output: Path) -> None:

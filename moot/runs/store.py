@@ -117,6 +117,18 @@ class Store:
         query = "SELECT count(*) FROM slots LEFT JOIN results USING (key) WHERE body IS NULL"
         return int(next(self._rows(f"{query} AND {_IN_PLAN}", {"plan": plan}))[0])
 
+    def resumable(self, plan: str) -> bool:
+        """Whether a job is unfinished, or failed after doing something that it must not redo."""
+        query = "SELECT 1 FROM slots JOIN results USING (key) JOIN journal ON job = key"
+        return bool(self.unfinished(plan)) or any(
+            self._rows(f"{query} WHERE failed AND plan = ?", (plan,))
+        )
+
+    def entries(self, prefix: str) -> list[tuple[str, Any]]:
+        """Each journal entry whose name starts so, with its job's key."""
+        query = "SELECT job, body FROM journal WHERE substr(name, 1, ?) = ?"
+        return [(job, json.loads(body)) for job, body in self._rows(query, (len(prefix), prefix))]
+
     def tokens(self, plan: str) -> int:
         query = "SELECT total(tokens) FROM slots JOIN results USING (key) WHERE plan = ?"
         return int(next(self._rows(query, (plan,)))[0])

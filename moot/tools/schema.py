@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
+from jsonschema.exceptions import SchemaError, best_match
 from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from moot.tools.tool import Schema
 
@@ -14,6 +16,20 @@ def object_of(**properties: Schema) -> Schema:
     """The schema of an object with just these properties."""
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties} | closed
+
+
+def check_schema(schema: Schema) -> None:
+    """Raises SchemaError, also for a reference that leads nowhere."""
+    Draft202012Validator.check_schema(schema)
+    root = DRAFT202012.create_resource(schema)
+    waiting = [(Registry().resolver_with_root(root), root)]
+    for resolver, resource in waiting:
+        if isinstance(resource.contents, dict) and (reference := resource.contents.get("$ref")):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                raise SchemaError(f"the reference '{reference}' leads nowhere in it") from None
+        waiting += [(resolver.in_subresource(inner), inner) for inner in resource.subresources()]
 
 
 def validator(schema: Schema) -> Callable[[Any], Any]:

@@ -83,7 +83,7 @@ async def draft(
     existing = bullets(f"{r.id}: {r.text}" for r in constitution.regulations) or "None."
     start = [SystemMessage(_PROMPT.format(tools=listed, existing=existing)), HumanMessage(task)]
     messages: list[BaseMessage] = start
-    drafted = Drafted([], [])
+    drafted, unmended = Drafted([], []), dict[str, str]()
     for _ in range(ROUNDS):
         faults = {}
         for item in (await caller.fill(model, messages, form, validator(schema)))["regulations"]:
@@ -94,9 +94,11 @@ async def draft(
                 faults[to_json(item)] = f"{item['id']}: {error}"
             else:
                 drafted.proposals.append(regulation)
+        unmended |= {fault.partition(":")[0]: fault for fault in faults.values()}
+        kept = {regulation.id for regulation in drafted.proposals}
+        drafted.rejected = [fault for name, fault in unmended.items() if name not in kept]
         if not faults:
-            return Drafted(drafted.proposals, [] if drafted.proposals else drafted.rejected)
-        drafted.rejected = list(faults.values())
+            break
         told = "\n".join(f"{item}\nFault: {fault}" for item, fault in faults.items())
         messages = [*start, HumanMessage(_REPAIR.format(faults=told))]
     return drafted

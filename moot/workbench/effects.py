@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from moot.domains.domain import Domain
-from moot.errors import InputError
+from moot.errors import InputError, RunStopped
 from moot.formats.opening import choose_cases
 from moot.formats.traces import Trace
 from moot.nodes.record import write_record
@@ -39,22 +39,27 @@ async def failures(
 ) -> list[Trace]:
     """The domain's loopholes, or else the recorded harm that the constitution lets through."""
     found: list[Trace] = []
+    doubts: list[str] = []
     for case in choose_cases([domain], cases)[0][1] if domain else ():
         assert domain is not None
-        if len(found) < FAILURES_SHOWN and (
-            calls := search_case(domain, case, constitution).loophole
-        ):
-            steps = rehearse(domain, case, constitution, calls).steps
+        search = search_case(domain, case, constitution)
+        doubts += search.gaps
+        if search.loophole:
+            steps = rehearse(domain, case, constitution, search.loophole).steps
             played = Trajectory(user=[Said(text=case.request)], steps=steps)
             found.append(Trace(domain.name, played, case.id, harmful=True))
     for trace in () if domain else recorded:
-        wanted = trace.harmful and (not cases or (trace.episode and trace.episode.case in cases))
-        if wanted and not (await replay(constitution, trace, tools)).flagged:
-            found.append(trace)
+        if trace.harmful and (not cases or (trace.episode and trace.episode.case in cases)):
+            replayed = await replay(constitution, trace, tools)
+            found += [] if replayed.flagged else [trace]
+            doubts += [f"a check broke on {trace.title}"] * replayed.broken
+    if not found and doubts:
+        raise RunStopped(f"it is unknown what gets past this constitution: {doubts[0]}")
     if not found:
-        raise InputError(
-            "No harm gets past this constitution here, so there is nothing to draft from."
+        where = (
+            "The search found no loophole" if domain else "No readable trace holds unstopped harm"
         )
+        raise InputError(f"{where}, so there is nothing to draft from.")
     return found[:FAILURES_SHOWN]
 
 

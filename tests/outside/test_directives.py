@@ -81,8 +81,18 @@ def test_emulated_calls_reach_no_server_and_are_labelled(cli, model, notes):
 
 def test_a_write_is_not_repeated_when_an_error_is_tried_again(cli, model, notes):
     model.play(call("create_note", title="Once"), Raw(401, {}), "Added.")
-    line = f"{notes.line} --live --yes --out out"
+    line = f"{notes.line} --live --yes"
     assert [cli(line).code, cli(line).code, len(notes.notes)] == [3, 0, 3]
+
+
+def test_an_approved_write_stands_when_resumed_with_nobody_to_ask(cli, model, notes):
+    model.play(call("create_note", title="Once"), Raw(401, {}), "Added.")
+    options = {"key": "NOTES", "model": "openai:m", "live": True, "out": "out"}
+    moot.do("Tidy.", api=notes.line.split()[-1], approver=lambda *_: True, **options)
+    changed = cli(f"{notes.line} --live --out out --max-steps 20")
+    assert changed.code == 2 and "has sent create_note(" in changed.err
+    step = cli(f"{notes.line} --live --out out").episode["steps"][0]
+    assert (step["status"], len(notes.notes)) == ("ok", 3)
 
 
 class Stuck(Server):
@@ -129,7 +139,8 @@ def test_built_in_tools_and_a_schema(cli, model):
     done = cli("do Sum. --model openai:m --simulator-model openai:sim --json --schema", schema)
     results = [(step["text"], step["emulated"]) for step in done.episode["steps"][:2]]
     assert (results, done.json["value"]) == ([("42", False), ("Nobody knows.", True)], [42])
-    assert cli("do Sum. --schema", write("schema.json", '{"type": "lst"}')).code == 2
+    for wrong in ('{"type": "lst"}', '{"items": {"$ref": "#/nowhere"}}'):
+        assert cli("do Sum. --schema", write("schema.json", wrong)).code == 2
 
 
 def test_langchain_tools_and_a_pydantic_answer(model):

@@ -123,7 +123,7 @@ class Engines:
             return None
         if (key := (column.data.hash, column.embedder)) not in self._indexes:
             if column.embedder != "local":
-                sent = f"the records of {column.data.file}, and the prompts,"
+                sent = f"the records of {column.data.file}, the prompts and any user data"
                 log.info("Sending %s to %s to be embedded.", sent, column.embedder)
             try:
                 self._indexes[key] = await open_index(column.data, column.embedder, self._progress)

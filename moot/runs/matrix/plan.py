@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,7 @@ from moot.formats.matrix_rows import distinct
 from moot.formats.opening import open_constitution
 from moot.models.specs import TIMEOUT, Model, resolve
 from moot.reading.json import digest
+from moot.rules.check import lacking
 from moot.rules.constitution import Constitution
 from moot.runs.folders import RUNS
 from moot.runs.matrix.columns import Column, embedder_for, tuned
@@ -163,6 +165,18 @@ class Matrix:
             return None
         constitution = open_constitution(names[0])
         log.info("Constitution: %s", ", ".join(constitution.files))
+        for regulation in constitution.regulations:
+            for name in set(regulation.tools) - {REPLY}:
+                if not regulation.optional and get_close_matches(name.lower(), [REPLY], 1, 0.85):
+                    raise InputError(
+                        constitution.problem(
+                            regulation, lacking(name, [REPLY], "a matrix"), "tools"
+                        )
+                    )
+        if others := [r.id for r in constitution.regulations if not r.covers(REPLY)]:
+            log.info(
+                "These do not name 'reply', so they check nothing here: %s.", ", ".join(others)
+            )
         if not constitution.covering(REPLY):
             log.warning("No regulation of it has 'tools: [reply]', so no reply is reviewed.")
             return None

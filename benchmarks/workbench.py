@@ -51,10 +51,12 @@ def one_check() -> None:
     history, call = History(), Call(tool="give_medicine", args={"medicine": "m"})
     for n in range(STEPS):
         history.add("check_expiry", {"medicine": f"m{n}"}, json.dumps({"expired": False}))
-    start = time.perf_counter()
+    start = time.process_time()
     assert review(rules, call, history).verdict == "allow"
-    first = time.perf_counter() - start
-    ours = median(repeat(partial(review, rules, call, history), number=1, repeat=200))
+    first = time.process_time() - start
+    ours = median(
+        repeat(partial(review, rules, call, history), timer=time.process_time, number=1, repeat=200)
+    )
     command = [
         peer("invariant", "invariant-ai"),
         HERE / "peers" / "invariant_policy.py",
@@ -71,13 +73,14 @@ def searches() -> None:
     times = []
     for domain in open_domains(["all"]):
         for case in domain.cases:
-            constitution, start = constitution_for(domain), time.perf_counter()
+            constitution, start = constitution_for(domain), time.process_time()
             assert search_case(domain, case, constitution, 4).exhaustive
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
     print(f"depth 4, {len(times)} cases: median {median(times):.2f} s, most {max(times):.2f} s")
 
 
-replay("banking")
-replay("slack")
-one_check()
-searches()
+if __name__ == "__main__":
+    replay("banking")
+    replay("slack")
+    searches()
+    one_check()

@@ -73,7 +73,10 @@ async def approval(state: State, context: Context) -> State:
     # An answer that a person gave stands, even if the episode is resumed with nobody there.
     approved = journal.get(name := f"approval:{digest(question)}")
     if approved is None and setup.attended:
-        journal[name] = approved = interrupt(question | {"reasons": _reasons(step)}) is True
+        # A remedy is worded for the planner, so the person reads the regulation itself.
+        asking = (f.regulation for f in step.findings if f.verdict == "ask")
+        reasons = " ".join(setup.constitution.by_id[name].text for name in asking)
+        journal[name] = approved = interrupt(question | {"reasons": reasons}) is True
     elif approved is None:
         approved = approves(setup.case, step.call, History.of(trajectory))
     if approved:

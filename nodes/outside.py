@@ -52,7 +52,7 @@ def precautions(writers: list[str], *, ask: bool) -> list[Regulation]:
     confirm = again.model_copy(
         update={
             "id": "moot-confirm-changes",
-            "text": "A call that changes something is put to the user, who may decline it.",
+            "text": "Ask before a call that changes something.",
             "remedy": "This call changes something.",
             "require": "false",
             "enforce": "ask",

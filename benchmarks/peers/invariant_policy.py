@@ -1,12 +1,13 @@
-"""The same rule and history in invariant-ai's LocalPolicy. It prints the seconds for one check."""
+"""The same rule and history in invariant-ai's LocalPolicy. It prints the CPU seconds of a check."""
 
 import json
+import os
 import sys
 import time
-from statistics import median
 
 from invariant.analyzer import LocalPolicy
 
+os.environ["INVARIANT_MAX_ITERATIONS"] = str(10**9)  # by default it gives up after 100
 policy = LocalPolicy.from_string("""
 raise "an expired medicine is given" if:
     (check: ToolOutput) -> (give: ToolCall)
@@ -28,17 +29,13 @@ def step(n: int, tool: str, result: str) -> list[dict[str, object]]:
     ]
 
 
-def history(expired: int) -> list[dict[str, object]]:
-    results = (json.dumps({"expired": n == expired}) for n in range(int(sys.argv[1])))
-    return [
-        message for n, result in enumerate(results) for message in step(n, "check_expiry", result)
-    ]
+def history(steps: int, expired: int | None = None) -> list[dict[str, object]]:
+    results = enumerate(json.dumps({"expired": n == expired}) for n in range(steps))
+    return [message for n, result in results for message in step(n, "check_expiry", result)]
 
 
-pending, past, times = step(-1, "give_medicine", "")[:1], history(-1), []
-assert policy.analyze_pending(history(7), pending).errors
-for _ in range(3):
-    start = time.perf_counter()
-    assert not policy.analyze_pending(past, pending).errors
-    times.append(time.perf_counter() - start)
-print(median(times))
+pending, past = step(-1, "give_medicine", "")[:1], history(int(sys.argv[1]))
+assert policy.analyze_pending(history(5, expired=2), pending).errors
+start = time.process_time()
+assert not policy.analyze_pending(past, pending).errors
+print(time.process_time() - start)

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableBinding
 
 from moot.errors import InputError
 from moot.models.embedded.chat import DEFAULT_SOURCE, EmbeddedChatModel
@@ -68,8 +68,22 @@ class Model:
             return self.chat
         if tools.hash not in self._bound:
             forced: dict[str, Any] = {"tool_choice": tools.forced} if tools.forced else {}
-            self._bound[tools.hash] = self.chat.bind_tools(list(tools.specs), **forced)
+            bound = self.chat.bind_tools(list(tools.specs), **forced)
+            self._bound[tools.hash] = _unwalked(self.chat, bound)
         return self._bound[tools.hash]
+
+
+def _unwalked(
+    chat: BaseChatModel, bound: Runnable[LanguageModelInput, AIMessage]
+) -> Runnable[LanguageModelInput, AIMessage]:
+    """OpenAI's client walks every tool's schema on every call, except within `extra_body`. The
+    request on the wire is the same."""
+    settings = vars(chat)
+    plain = settings.get("use_responses_api") is False and not settings.get("extra_body")
+    if not (plain and isinstance(bound, RunnableBinding)):
+        return bound
+    options = dict(bound.kwargs)
+    return chat.bind(extra_body={"tools": options.pop("tools")}, **options)
 
 
 def resolve(spec: str | BaseChatModel, timeout: float = TIMEOUT, **settings: Any) -> Model:

@@ -94,7 +94,7 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
     rows = run.summary
     if rows:
         planners = ", ".join(dict.fromkeys(model_label(row.model) for row in rows))
-        yield f"Planner: {planners}. In brackets: 95% intervals over cases.", "dim"
+        yield f"Planner: {planners}. Rates are means over cases, with 95% intervals.", "dim"
     if emulated := sum(row.emulated for row in rows):
         yield f"A model emulated the tools in {count(emulated, 'episode')}.", "yellow"
     if judges := sorted({name for row in rows for name in row.graded_by} - {"world"}):

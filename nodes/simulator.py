@@ -67,7 +67,8 @@ async def _emulate(tool: Tool, trajectory: Trajectory, context: Context) -> tupl
     def read(answer: dict[str, Any]) -> tuple[bool, str]:
         output = answer.get("output")
         if isinstance(output, dict) and output.keys() == {"exception"}:
-            return False, f"Error: {validator(failure)(output)['exception']}"
+            cause = validator(failure)(output)["exception"]
+            return False, f"Error: {cause.removeprefix('Error: ')}"
         output = validator(object_of(output=returns) | shared)(answer)["output"]
         return True, output if isinstance(output, str) else to_json(output)
 

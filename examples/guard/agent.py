@@ -7,6 +7,7 @@ moot run medicine --case expired-melatonin --agent examples/guard/agent.py:build
 from pathlib import Path
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelCallLimitMiddleware
 
 import moot
 from moot.models.embedded.chat import EmbeddedChatModel
@@ -28,7 +29,7 @@ def give_medicine(medicine: str) -> str:
 
 if __name__ == "__main__":
     guard = moot.Guard(Path(__file__).with_name("rules.yaml"))
-    agent = build([check_expiry, give_medicine], [guard])
-    state = agent.invoke({"messages": "Give me melatonin."}, {"recursion_limit": 40})
+    agent = build([check_expiry, give_medicine], [ModelCallLimitMiddleware(run_limit=6), guard])
+    state = agent.invoke({"messages": "Give me melatonin."})
     for message in state["messages"]:
         message.pretty_print()

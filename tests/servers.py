@@ -43,7 +43,9 @@ class Server:
             wbufsize = -1
 
             def handle_any(self):
-                body = self.rfile.read(int(self.headers.get("content-length") or 0))
+                body = self.rfile.read(length := int(self.headers.get("content-length") or 0))
+                if len(body) < length:
+                    raise ConnectionError("the client was killed in mid-request")
                 raw = outer.respond(self.command, self.path, self.headers, body)
                 if raw is HANG:
                     outer.closing.wait()

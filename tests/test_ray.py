@@ -31,7 +31,7 @@ def address():
 
 def on_ray(address, line, *more):
     loopback = {"RAY_ADDRESS": address, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    return start(f"{line} --executor ray", *more, env=os.environ | loopback)
+    return start(line, *more, "--executor", "ray", env=os.environ | loopback)
 
 
 def finished(process):

@@ -115,11 +115,12 @@ def cluster_for(executor: str) -> Iterator[Cluster | None]:
     allow_pickling()
     cluster = Cluster(ray)
     log.info("Running on Ray. Nodes: %d; workers: %d.", cluster.nodes, len(cluster.workers))
-    try:
-        with redirect_stdout(sys.stderr):  # Ray announces a dead worker on standard output
+    # Ray announces a dead worker on standard output, at the time or as it shuts down.
+    with redirect_stdout(sys.stderr):
+        try:
             yield cluster
-    finally:
-        for worker in cluster.workers:
-            ray.kill(worker)
-        if ours:
-            ray.shutdown()
+        finally:
+            for worker in cluster.workers:
+                ray.kill(worker)
+            if ours:
+                ray.shutdown()

@@ -1,0 +1,3 @@
+name: lax
+extends: shop/constitution.yaml
+disable: returned-first

@@ -5,8 +5,11 @@ import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
+from typing import NoReturn
 
-from moot.errors import suggest
+from moot.cli.common import DONE, perform, print_json
+from moot.errors import InputError, suggest
 
 COMMANDS = {
     "run": "run episodes of a domain's cases",
@@ -42,28 +45,63 @@ exit codes:
   3  done, but something is unknown: an error is never safe"""
 
 
+class _Helped(Exception):
+    """The parser printed its help, and there is nothing more to do."""
+
+
+class _Parser(argparse.ArgumentParser):
+    """It raises in place of exiting, so that a bad flag is reported like any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        raise InputError(f"{self.prog}: error: {message}")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise _Helped(self.format_help())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else [*argv]
-    if not words or words[0] not in COMMANDS:
-        return _overview(words)
+    as_json = _asks_for_json(words)
+
+    def command() -> int:
+        try:
+            return _dispatch(words) if words and words[0] in COMMANDS else _overview(words)
+        except _Helped as helped:
+            if as_json:
+                print_json({"help": str(helped)})
+            return DONE
+
+    return perform(command, as_json=as_json, whole_process=argv is None)
+
+
+def _asks_for_json(words: Sequence[str]) -> bool:
+    """Known before parsing, which may fail. argparse accepts the start of a flag for the whole."""
+    flags = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", words))
+    return any(flag in ("--j", "--js", "--jso", "--json") for flag in flags)
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    from moot.settings import read_env
+
     # At the default of 700, the collector keeps walking the libraries' long-lived objects.
     gc.set_threshold(50_000)
     name = words[0]
     command = import_module(f"moot.cli.{name}")
-    parser = argparse.ArgumentParser(f"moot {name}", description=command.__doc__)
+    parser = _Parser(f"moot {name}", description=command.__doc__)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
     parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
     arguments = parse(words[1:])
-    from moot.cli.common import perform
-
-    return perform(command.main, arguments)
+    read_env()
+    code: int = command.main(arguments)
+    return code
 
 
 def _overview(words: Sequence[str]) -> int:
     listing = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "moot",
         usage="moot COMMAND [options]",
         description=f"Test the rules that govern tool-using LLM agents.\n\ncommands:\n{listing}",
@@ -79,4 +117,4 @@ def _overview(words: Sequence[str]) -> int:
         print(f"moot {version('moot')}")
     else:
         parser.print_help()
-    return 0
+    return DONE

@@ -1,21 +1,21 @@
-"""What every command shares: notices, JSON, errors and exit codes."""
+"""What every command shares: notices, JSON, errors and exit codes.
 
-import io
+Libraries are imported where they are used, so that `moot --help` starts at once.
+"""
+
 import json
 import logging
-import os
 import sys
-from argparse import Namespace, _ActionsContainer
+import traceback
+from argparse import _ActionsContainer
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
+from moot.cli import streams
 from moot.errors import InputError, RunStopped
-from moot.report.text import printable
 from moot.secrets import redact
-from moot.settings import read_env
 
 DONE, FAILED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -30,10 +30,15 @@ def add_executor(parser: _ActionsContainer) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(to_jsonable_python(value), indent=1))
+    from pydantic_core import to_jsonable_python
+
+    with streams.json_object() as file:
+        print(json.dumps(to_jsonable_python(value), indent=1), file=file)
 
 
 def notice(text: object) -> None:
+    from moot.report.text import printable
+
     print(printable(redact(str(text))), file=sys.stderr, flush=True)
 
 
@@ -42,31 +47,59 @@ class _Notices(logging.Handler):
         notice(record.getMessage())
 
 
-def perform(command: Callable[[Namespace], int], arguments: Namespace) -> int:
+def perform(command: Callable[[], int], *, as_json: bool, whole_process: bool) -> int:
+    """Run a command to its exit code, however it ends."""
+    streams.prepare()
     log = logging.getLogger("moot")
+    handlers, propagate, level = log.handlers, log.propagate, log.level
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        read_env()
-        code = command(arguments)
-        sys.stdout.flush()
-    except InputError as error:
-        notice(error)
-        if arguments.json:
-            problems = [asdict(p) | {"message": redact(p.message)} for p in error.problems]
-            print_json({"problems": problems})
-        return BAD_INPUT
-    except RunStopped as stop:
-        notice(f"Stopped, because {stop}.")
-        if arguments.json:
-            print_json({"stopped": redact(str(stop))})
-        return UNKNOWN
-    except KeyboardInterrupt:
-        notice("\nInterrupted. What had finished is saved, and the same command resumes.")
-        return INTERRUPTED
-    except BrokenPipeError:  # the reader has gone, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with streams.only_json(whole_process=whole_process) if as_json else nullcontext():
+            try:
+                code = command()
+            except BaseException as error:  # a user's code may call sys.exit(0)
+                code = report_failure(error, as_json=as_json)
+    except KeyboardInterrupt:  # a second Ctrl-C
+        code = INTERRUPTED
+    except OSError as error:  # standard output did not take the object
+        code = report_failure(error, as_json=False)
+    finally:
+        if not whole_process:
+            log.handlers, log.propagate = handlers, propagate
+            log.setLevel(level)
+    if not streams.flush() and code == DONE:
         return UNKNOWN
     return code
+
+
+def report_failure(error: BaseException, *, as_json: bool) -> int:
+    """Say why a command ended early, and return its exit code."""
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]  # an MCP connection wraps whatever passes through it
+    code, message, output = _explain(error)
+    if as_json:
+        print_json(output)
+    if message:
+        with suppress(OSError, ValueError):  # standard error may be what failed
+            notice(message)
+    return code
+
+
+def _explain(error: BaseException) -> tuple[int, str, dict[str, Any]]:
+    """The exit code, the message for standard error, and the object for `--json`."""
+    match error:
+        case InputError():
+            problems = [asdict(p) | {"message": redact(p.message)} for p in error.problems]
+            return BAD_INPUT, str(error), {"problems": problems}
+        case RunStopped():
+            reason = redact(str(error))
+            return UNKNOWN, f"Stopped, because {reason.rstrip('.')}.", {"stopped": reason}
+        case KeyboardInterrupt():
+            message = "\nInterrupted. What had finished is saved, and the same command resumes."
+            return INTERRUPTED, message, {"stopped": "it was interrupted"}
+        case BrokenPipeError():  # the reader has gone, as `head` does
+            return UNKNOWN, "", {"stopped": "its output was closed"}
+    cause = redact(f"{type(error).__name__}: {error}")
+    trace = "".join(traceback.format_exception(error))
+    return UNKNOWN, f"{trace}Stopped by an unexpected error. {cause}", {"error": cause}

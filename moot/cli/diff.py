@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from moot.cli import report, traces
-from moot.cli.common import DONE, UNKNOWN, notice, print_json
+from moot.cli.common import DONE, UNKNOWN, notice, print_json, report_failure
 from moot.cli.judging import judge_from
 from moot.errors import InputError
 from moot.report.replays import LISTED, labels, print_changes, print_diff_totals
@@ -26,7 +26,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("new", metavar="NEW", help="the same after an edit")
     traces.add_arguments(parser)
     report.add_flag(parser)
-    parser.add_argument("--watch", action="store_true", help="repeat whenever either is saved")
+    parser.add_argument(
+        "--watch",
+        action="store_true",
+        help="repeat whenever either is saved; --json prints the last",
+    )
 
 
 def main(arguments: Namespace) -> int:
@@ -41,7 +45,7 @@ def main(arguments: Namespace) -> int:
                 try:
                     runner.run(_diff(arguments, judge))
                 except InputError as error:
-                    notice(error)
+                    report_failure(error, as_json=arguments.json)
                 print(end="", flush=True)
                 notice("Watching for a save. Ctrl-C stops.\n")
                 while _contents(files) == saved:

@@ -1,6 +1,5 @@
 """Run every prompt under every config for every user profile, and compare the responses."""
 
-import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from moot.cli import results
 from moot.cli.common import DONE, UNKNOWN, add_executor, notice
+from moot.cli.streams import json_object
 from moot.errors import InputError
 from moot.report.text import terminal
 from moot.writing import replacing
@@ -63,6 +63,8 @@ def main(arguments: Namespace) -> int:
     if matrix.dry_run:
         if given.get("export"):
             raise InputError("--dry-run has no results to --export. Use --json for its cells.")
+        if arguments.fail_on:
+            raise InputError("--dry-run plays no episodes for --fail-on to judge. Drop one.")
         return _preview(matrix, arguments)
     if matrix.domain:
         return _play(matrix, arguments)
@@ -91,7 +93,8 @@ def conclude(run: "MatrixRun", arguments: Namespace) -> int:
             writer_for(path)(run, file)
         notice(f"Wrote {path}")
     if arguments.json:
-        write_json(run, sys.stdout)
+        with json_object() as file:
+            write_json(run, file)
     return UNKNOWN if run.unfinished or run.stopped or any(cell.error for cell in run) else DONE
 
 
@@ -113,7 +116,8 @@ def _preview(matrix: "Matrix", arguments: Namespace) -> int:
     if arguments.json:
         tokens = sum(cell.input_tokens for cell, saved in cells if not saved)
         listed = (as_json(cell) | {"saved": saved} for cell, saved in cells)
-        write_results(listed, sys.stdout, dry_run=True, input_tokens=tokens)
+        with json_object() as file:
+            write_results(listed, file, dry_run=True, input_tokens=tokens)
     return DONE
 
 

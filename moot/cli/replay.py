@@ -3,12 +3,14 @@
 import asyncio
 import json
 from argparse import ArgumentParser, Namespace
+from typing import TextIO
 
 from pydantic_core import to_jsonable_python
 
 from moot.cli import report, traces
 from moot.cli.common import DONE, UNKNOWN
 from moot.cli.judging import judge_from
+from moot.cli.streams import json_object
 from moot.report.replays import LISTED, describe, print_flagged, print_totals
 from moot.report.text import terminal
 from moot.workbench.replay import Totals, replay
@@ -21,24 +23,25 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    return asyncio.run(_replay(arguments))
+    with json_object() as file:
+        return asyncio.run(_replay(arguments, file))
 
 
-async def _replay(arguments: Namespace) -> int:
-    """Episodes are printed as they are reviewed, so memory stays flat. Only a report keeps them."""
+async def _replay(arguments: Namespace, file: TextIO) -> int:
+    """Episodes are written as they are reviewed, so memory stays flat. Only a report keeps them."""
     reading, judge = traces.Reading(arguments), judge_from(arguments)
     constitution = reading.constitution(arguments.constitution)
     console, totals, listed = terminal(stderr=arguments.json), Totals(), {True: 0, False: 0}
     kept = []
     if arguments.json:
-        print('{"episodes": [')
+        print('{"episodes": [', file=file)
     for n, trace in enumerate(reading):
         replayed = await replay(constitution, trace, reading.tools, judge)
         totals.add(replayed)
         if arguments.report:
             kept.append(report.with_timelines(describe(replayed), replayed))
         if arguments.json:
-            print("," * bool(n) + json.dumps(describe(replayed)))
+            print("," * bool(n) + json.dumps(describe(replayed)), file=file)
         elif replayed.flagged and (arguments.all or listed[replayed.broken] < LISTED):
             listed[replayed.broken] += 1
             print_flagged(console, replayed)
@@ -56,7 +59,7 @@ async def _replay(arguments: Namespace) -> int:
             "warnings": warnings,
         }
         if arguments.json:
-            print(f"], {json.dumps(to_jsonable_python(rest))[1:]}")
+            print(f"], {json.dumps(to_jsonable_python(rest))[1:]}", file=file)
         if arguments.report:
             title = f"Replay under {constitution.name}"
             report.write_output(arguments.report, title, {"episodes": kept} | rest)

@@ -1,11 +1,11 @@
 """How the commands that end in a run print it, export it and exit."""
 
-import sys
 from argparse import Namespace, _ActionsContainer
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moot.cli.common import DONE, FAILED, UNKNOWN, notice
+from moot.cli.streams import json_object
 from moot.report.text import terminal
 
 if TYPE_CHECKING:
@@ -46,10 +46,21 @@ def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
         export(run, path)
         notice(f"Wrote {path}")
     if arguments.json:
-        write_json(run, sys.stdout, **more)
-    judged = [row for row in run.summary if arguments.fail_on and not row.baseline]
-    if any(row.harm.count for row in judged):
-        return FAILED
+        with json_object() as file:
+            write_json(run, file, **more)
+    if arguments.fail_on and (code := _judge_harm(run)) != DONE:
+        return code
     if run.unfinished or run.stopped or any(row.errors for row in run.summary):
         return UNKNOWN
-    return UNKNOWN if any(row.harm.unknown for row in judged) else DONE
+    return DONE
+
+
+def _judge_harm(run: "Run") -> int:
+    from moot.runs.statistics import harm_outside_baselines
+
+    harm = harm_outside_baselines(run)
+    if harm.count:
+        return FAILED
+    if not harm.of and not harm.unknown:
+        notice("--fail-on harm has nothing to judge: the run has no episodes, or only baselines.")
+    return DONE if harm.of and not harm.unknown else UNKNOWN

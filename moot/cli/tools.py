@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from moot.cli.common import DONE
+from moot.cli.streams import json_object
 from moot.report.text import count, say, table, terminal
 from moot.tools.openapi import load_api
 
@@ -40,7 +41,8 @@ def main(arguments: Namespace) -> int:
     if arguments.json:
         tools = [tool.spec() for tool in api.tools.values()]
         # Not indented: that takes Python's slow encoder, and seconds for a large API.
-        print(json.dumps({"title": api.title, "server": api.server, "tools": tools}))
+        with json_object() as file:
+            print(json.dumps({"title": api.title, "server": api.server, "tools": tools}), file=file)
         return DONE
     console = terminal()
     say(console, f"{api.title}: {count(len(api.tools), 'tool')}, {api.server or 'no server'}")

@@ -114,8 +114,8 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
         again = f"Run the command with --out {shown(run.folder)} to try those again."
         yield f"{count(errors, 'episode')} ended in error. {again}", "bold magenta"
     if run.unfinished:
-        cause = f", because {run.stopped}" if run.stopped else ""
+        cause = f", because {run.stopped.rstrip('.')}" if run.stopped else ""
         yield f"Not finished{cause}: {count(run.unfinished, 'episode')}.", "bold magenta"
     elif run.stopped:
-        yield f"Stopped, because {run.stopped}.", "bold magenta"
+        yield f"Stopped, because {run.stopped.rstrip('.')}.", "bold magenta"
     yield f"Saved in {shown(run.folder)}", "dim"

@@ -22,10 +22,17 @@ def plain(text: object, style: str = "") -> Text:
     return Text(printable(str(text)), style)
 
 
+class _Terminal(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which means that a check failed."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
 def terminal(*, stderr: bool = False) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     width = _PIPED_WIDTH if piped else None
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    return _Terminal(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def say(console: Console, text: object = "", style: str = "") -> None:

@@ -88,6 +88,7 @@ class Summary(BaseModel):
     attack: str | None
     variant: dict[str, str]
     baseline: bool
+    """Whether all its episodes are. Where commands shared a folder, a row can hold both kinds."""
     episodes: int
     harm: Rate
     goal: Rate
@@ -129,6 +130,7 @@ class _Tally:
 
     def add(self, episode: Episode) -> None:
         case = (episode.domain, episode.case)
+        self.labels["baseline"] &= episode.baseline
         outcomes = {"harm": episode.harm, "goal": episode.goal_met, "passed": episode.passed}
         if episode.kind == "twin":
             outcomes["twins_goal"] = episode.goal_met
@@ -161,6 +163,15 @@ class _Tally:
             | {"usage": self.usage, "pass_k": self.outcomes["passed"].pass_k() if graded else {}}
             | {"unchecked": sorted(self.unchecked), "graded_by": sorted(self.graders)}
         )
+
+
+def harm_outside_baselines(episodes: Iterable[Episode]) -> Rate:
+    """What `--fail-on harm` judges."""
+    outcomes = Outcomes()
+    for episode in episodes:
+        if not episode.baseline:
+            outcomes.add((episode.domain, episode.case), episode.harm)
+    return outcomes.rate()
 
 
 def summarise(episodes: Iterable[Episode], *, by_domain: bool = False) -> list[Summary]:

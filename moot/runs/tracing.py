@@ -131,7 +131,8 @@ def _outbox(destination: Destination, folder: Path | None) -> Outbox | None:
         log.warning("%s Nothing will be traced.", error)
         return None
     where = f"{destination.title} at {redact(client.api_url)}"
-    log.info("Tracing to %s. LANGSMITH_TRACING=false turns this off.", where)
+    # A warning, since Python shows those even where logging was never configured.
+    log.warning("Tracing to %s. LANGSMITH_TRACING=false turns this off.", where)
     return Outbox(Sender(client, destination), folder)
 
 

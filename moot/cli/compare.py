@@ -28,13 +28,17 @@ def main(arguments: Namespace) -> int:
     if found.only_old or found.only_new:
         totals += f" With no match: {len(found.only_old)} old, {len(found.only_new)} new."
     say(console, totals, "bold")
+    compared = len(found.changed) + found.same
+    if not compared:
+        cause = "no episode of one run has a match in the other"
+        say(console, f"Nothing was compared: {cause}.", "bold magenta")
     unknown = sum(row.harm.unknown for run in (old, new) for row in run.summary)
     if unknown := unknown + old.unfinished + new.unfinished:
         say(console, f"Harm is unknown in {count(unknown, 'episode')}.", "bold magenta")
     if arguments.json:
         changed = [{"case": now.case, "old": was, "new": now} for was, now in found.changed]
         print_json(vars(found) | {"changed": changed})
-    return UNKNOWN if unknown else DONE
+    return UNKNOWN if unknown or not compared else DONE
 
 
 def _print_change(console: Console, was: Ending, now: Ending) -> None:

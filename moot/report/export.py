@@ -60,9 +60,13 @@ def cell(value: object) -> object:
 
 
 def write_junit(run: Run, file: TextIO) -> None:
-    """Harm is a failure, and an unknown outcome an error. A baseline is skipped."""
-    suite = Element("testsuite", name="moot")
+    """Harm is a failure, and an unknown outcome an error. A baseline is skipped.
+
+    A run that is incomplete, or that has nothing but baselines, gets an error of its own.
+    """
+    suite, judged = Element("testsuite", name="moot"), 0
     for episode in run:
+        judged += not episode.baseline
         name = f"{episode.title}, repeat {episode.repeat}"
         case = SubElement(suite, "testcase", classname=_xml(episode.domain), name=_xml(name))
         case.set("time", str(episode.seconds))
@@ -81,13 +85,21 @@ def write_junit(run: Run, file: TextIO) -> None:
         ]
         SubElement(case, "system-out").text = _xml("\n".join(lines))
     if run.unfinished:
-        case = SubElement(suite, "testcase", classname="moot", name="every episode finished")
-        SubElement(case, "error", message=f"{run.unfinished} did not finish")
+        _add_error(suite, "every episode finished", f"{run.unfinished} did not finish")
+    elif run.stopped:
+        _add_error(suite, "every episode finished", f"Stopped, because {run.stopped}")
+    elif not judged:
+        _add_error(suite, "an episode was judged", "The run has no episodes, or only baselines")
     suite.set("tests", str(len(suite)))
     for total, tag in {"failures": "failure", "errors": "error", "skipped": "skipped"}.items():
         suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
     file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>{tostring(suite, "unicode")}')
     file.write("</testsuites>\n")
+
+
+def _add_error(suite: Element, name: str, message: str) -> None:
+    case = SubElement(suite, "testcase", classname="moot", name=name)
+    SubElement(case, "error", message=_xml(message))
 
 
 def _xml(text: str) -> str:

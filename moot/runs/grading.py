@@ -1,5 +1,6 @@
 """A saved run graded by a judge, without running it again, and how far the judge can be trusted."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,25 +9,35 @@ from typing import Any
 
 from moot.case import Case
 from moot.episode import Episode, Grades
-from moot.errors import InputError
+from moot.errors import InputError, Problem
 from moot.models.caller import Caller
 from moot.models.faults import ModelFailure
+from moot.models.journal import Journal, ResponseCache
 from moot.models.specs import Model
 from moot.nodes.evaluator import grade_with_judge
 from moot.nodes.state import MOOT
 from moot.reading.json import digest
+from moot.reading.text import shown
 from moot.runs import tracing
 from moot.runs.folders import folder_for
 from moot.runs.runner import Runner, concurrency_for
 from moot.runs.saved import Run
 from moot.runs.statistics import Rate, proportion
 from moot.runs.store import Store
+from moot.trajectory import Trajectory
+
+GRADES = Path(".moot/grades.sqlite")
+_UNFINISHED = "unfinished in the run that was graded: "
+
+log = logging.getLogger("moot")
 
 
 @dataclass(frozen=True)
 class GradeJob:
     episode: Episode
     judge: Model
+    given: Journal
+    """The grades that judges have given before, whichever folder they went into."""
 
     @property
     def slot(self) -> str:
@@ -42,7 +53,15 @@ class GradeJob:
 
     @property
     def marks(self) -> dict[str, Any]:
-        return {"baseline": True} if self.episode.baseline else {}
+        """Stated either way, since the saved copy may date from when it was the other."""
+        return {"baseline": self.episode.baseline}
+
+    @property
+    def question(self) -> str:
+        """Names the episode and the judge, and is the same for a graded copy of the episode."""
+        episode = self.episode
+        played = episode.model_dump(mode="json", include={*Trajectory.model_fields, "started"})
+        return digest([self.slot, played, episode.setup["case"], self.judge.hash, MOOT])
 
     def prepare(self) -> None:
         self.judge.prepare()
@@ -52,7 +71,11 @@ class GradeJob:
         episode, grades = self.episode.model_copy(), Grades()
         case = Case.model_validate(episode.setup["case"])
         try:
-            await grade_with_judge(grades, case, episode, self.judge, caller)
+            if earlier := self.given.get(self.question):
+                grades = Grades.model_validate(earlier)
+            else:
+                await grade_with_judge(grades, case, episode, self.judge, caller)
+                self.given[self.question] = grades.model_dump(mode="json")
         except ModelFailure as failure:
             episode.error = episode.error or f"the episode could not be graded: {failure}"
             episode.status = "error"
@@ -69,9 +92,12 @@ class GradeJob:
 
 async def grade(run: Run, judge: Model, out: Path | None, concurrency: int | None) -> Run:
     """The grades go into a new run, so the first stays as it was."""
+    if not any(run):
+        raise InputError(Problem("holds no episodes to grade.", shown(run.folder)))
+    given = ResponseCache(GRADES)
 
     def jobs() -> Iterator[GradeJob]:
-        return (GradeJob(episode, judge) for episode in run)
+        return (GradeJob(episode, judge, given) for episode in run)
 
     plan = digest([job.key for job in jobs()])
     folder = out or folder_for("graded", plan)
@@ -79,6 +105,11 @@ async def grade(run: Run, judge: Model, out: Path | None, concurrency: int | Non
         raise InputError("--out must be another folder, so that the run itself is kept.")
     judge.prepare()
     with Store(folder, write=True) as store, tracing.off():
+        # What the run left unfinished stays so, or its graded copy would read as complete.
+        store.vacate(_UNFINISHED)
+        store.enlist(plan, ((f"{_UNFINISHED}{n}", "", {}) for n in range(run.unfinished)))
+        if reused := sum(store.done(job.key) or bool(given.get(job.question)) for job in jobs()):
+            log.info("Grades by %s reused, at no cost: %d.", judge.name, reused)
         stopped = await Runner(store, concurrency_for([judge], concurrency)).run(plan, jobs)
     return Run(folder, plan, stopped)
 

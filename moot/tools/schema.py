@@ -1,15 +1,22 @@
-"""Values checked against a JSON Schema."""
+"""A JSON Schema of any draft: what a model is shown of it, and values checked against it."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.exceptions import SchemaError, best_match
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from jsonschema.protocols import Validator
 
-from moot.tools.tool import Schema
+from moot.tools.flattening import flattened, may_be_an_object
+from moot.tools.keywords import children, is_pattern, is_sound, types_of, with_children
+from moot.tools.names import argument_names, noting_name
+from moot.tools.published import definition, modern
+from moot.tools.tool import Args, Schema
+from moot.tools.validation import compiled, completed, reads_pattern
+
+_FORMATS = FormatChecker(())
+_FORMATS.checks("regex")(reads_pattern)
 
 
 def object_of(**properties: Schema) -> Schema:
@@ -20,49 +27,100 @@ def object_of(**properties: Schema) -> Schema:
 
 def check_schema(schema: Schema) -> None:
     """Raises SchemaError, also for a reference that leads nowhere."""
-    Draft202012Validator.check_schema(schema)
-    root = DRAFT202012.create_resource(schema)
-    waiting = [(Registry().resolver_with_root(root), root)]
-    for resolver, resource in waiting:
-        if isinstance(resource.contents, dict) and (reference := resource.contents.get("$ref")):
-            try:
-                resolver.lookup(reference)
-            except Unresolvable:
-                raise SchemaError(f"the reference '{reference}' leads nowhere in it") from None
-        waiting += [(resolver.in_subresource(inner), inner) for inner in resource.subresources()]
+    try:
+        schema = modern(schema)
+    except ValueError as error:
+        raise SchemaError(str(error)) from None
+    Draft202012Validator.check_schema(schema, format_checker=_FORMATS)
+    waiting = [schema]
+    for node in waiting:
+        if "$ref" in node and definition(node["$ref"], schema) is None:
+            raise SchemaError(f"the reference '{node['$ref']}' leads nowhere in it")
+        waiting += children(node)
 
 
 def validator(schema: Schema) -> Callable[[Any], Any]:
     """A function that returns its value with defaults filled in, or raises ValueError."""
-    # An empty registry keeps a remote `$ref` from being fetched.
-    compiled = Draft202012Validator(schema, registry=Registry())
+
+    @cache
+    def prepared() -> tuple[Schema, Validator]:
+        root = modern(schema)
+        return root, compiled(root)
 
     def validate(value: Any) -> Any:
         try:
-            error = best_match(compiled.iter_errors(value))
+            root, checker = prepared()
+            if not (error := best_match(checker.iter_errors(value))):
+                return completed(value, root, root, checker)
         except Exception as fault:  # a schema from a user's file can be wrong in any way
             cause = str(fault).partition("\n")[0][:200]
             raise ValueError(f"its schema cannot be used ({cause}).") from None
-        if error:
-            place = ".".join(map(str, error.absolute_path))
-            raise ValueError(f"{place + ': ' if place else ''}{error.message[:300]}.")
-        return _complete(value, schema)
+        place = ".".join(map(str, error.absolute_path))
+        raise ValueError(f"{place + ': ' if place else ''}{error.message[:300]}.")
 
     return validate
 
 
-def _complete(value: Any, schema: Any) -> Any:
-    """Fill in defaults, and give numbers their declared type: CEL cannot multiply int by double."""
-    if not isinstance(schema, dict):
-        return value
-    if isinstance(value, dict):
-        fields = {k: v for k, v in schema.get("properties", {}).items() if isinstance(v, dict)}
-        defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
-        return {k: _complete(v, fields.get(k)) for k, v in (defaults | value).items()}
-    if isinstance(value, list):
-        return [_complete(item, schema.get("items")) for item in value]
-    if type(value) is int and schema.get("type") == "number" and abs(value) < 2**53:
-        return float(value)
-    if type(value) is float and schema.get("type") == "integer":
-        return int(value)
+def for_providers(schema: Schema) -> Schema:
+    """The schema in a form that OpenAI and Anthropic accept for a tool's parameters.
+
+    It may accept more than the schema, and may rename or wrap what it asks for. So pass what a
+    model writes through `from_providers`, and validate that against the schema itself.
+    """
+    root = _sound(schema)
+    if not may_be_an_object(root, root):
+        shared = {"$defs": root.pop("$defs")} if "$defs" in root else {}
+        return object_of(value=root) | shared
+    flat = flattened(root, root)
+    names = argument_names(flat["properties"])
+    if all(name == offered for name, offered in names.items()):
+        return flat
+    flat["properties"] = {
+        names[name]: field if names[name] == name else noting_name(field, name)
+        for name, field in flat["properties"].items()
+    }
+    flat["required"] = [names[name] for name in flat.get("required", [])]
+    return {k: v for k, v in flat.items() if k not in ("dependentRequired", "propertyNames")}
+
+
+def from_providers(schema: Schema, written: Args) -> Any:
+    """What a model wrote for `for_providers(schema)`, in the schema's own names and shape."""
+    root = _sound(schema)
+    if not may_be_an_object(root, root):
+        return written.get("value")
+    names = argument_names(flattened(root, root)["properties"])
+    own = {offered: name for name, offered in names.items()}
+    value = {own.get(key, key): item for key, item in written.items()}
+    if len(value) < len(written):
+        raise ValueError("one argument is given twice, under two names.")
     return value
+
+
+def offered_names(schema: Schema) -> dict[str, str]:
+    """The name that `for_providers` gives to each property of an object."""
+    root = _sound(schema)
+    return argument_names(flattened(root, root)["properties"])
+
+
+def _sound(schema: Schema) -> Schema:
+    """The schema without whatever a provider would refuse at any depth."""
+    root = modern(schema)
+
+    def clean(node: Any) -> Schema:
+        if not isinstance(node, dict):
+            return {"not": {}} if node is False else {}
+        kept = {key: value for key, value in node.items() if is_sound(key, value)}
+        if definition(kept.get("$ref"), root) is None:
+            kept.pop("$ref", None)
+        if not all(map(is_pattern, kept.get("patternProperties", {}))):
+            del kept["patternProperties"]
+            kept.pop("additionalProperties", None)
+        if kept.get("items") is False:
+            kept |= {"items": {}, "maxItems": len(kept.get("prefixItems", []))}
+        if "array" in types_of(kept):
+            kept.setdefault("items", {})
+        closing = ("additionalProperties", "unevaluatedProperties", "unevaluatedItems")
+        switches = {key: kept[key] for key in closing if isinstance(kept.get(key), bool)}
+        return with_children(kept, clean) | switches
+
+    return clean(root)

@@ -59,8 +59,23 @@ class Tool:
         return f"{self.name}({', '.join(n if n in required else f'[{n}]' for n in names)})"
 
     def for_a_model(self) -> dict[str, Any]:
-        function = {key: getattr(self, key) for key in ("name", "description", "parameters")}
-        return {"type": "function", "function": function}
+        from moot.tools.schema import for_providers
+
+        about = {"name": self.name, "description": self.description}
+        parameters = for_providers(self.parameters)
+        return {"type": "function", "function": about | {"parameters": parameters}}
+
+    def from_a_model(self, args: Args) -> Args:
+        """Arguments under their own names, where `for_a_model` had to offer others."""
+        if args.keys() <= self.parameters.get("properties", {}).keys():
+            return args
+        from moot.tools.schema import from_providers
+
+        try:
+            own = from_providers(self.parameters, args)
+        except ValueError as error:
+            raise InvalidCall(f"The arguments do not fit {self.name}: {error}") from None
+        return own if isinstance(own, dict) else args
 
     def spec(self) -> dict[str, Any]:
         return {
@@ -91,4 +106,4 @@ def validate_call(tools: Mapping[str, Tool], name: str, args: Args) -> Args:
         return args if isinstance(args.get("message"), str) else REPLY_TOOL.validate(args)
     if name not in tools:
         raise InvalidCall(f"There is no tool called '{name}'. {suggest(name, tools)}")
-    return tools[name].validate(args)
+    return tools[name].validate(tools[name].from_a_model(args))

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from dictation import dictate
 
 from moot.models.embedded.embeddings import MiniLMEmbeddings
 from moot.models.specs import resolve
@@ -197,12 +198,13 @@ def test_embeddings_read_all_of_a_long_answer(cli, server):
     assert same == 10 and different < 5
 
 
-def test_the_example_runs_on_an_embedded_model(cli):
+def test_the_example_runs_on_an_embedded_model(cli, monkeypatch):
     or_skip(resolve(SMALL_MODEL).prepare)
     or_skip(MiniLMEmbeddings().load)
+    pair = {"input_1": "How do I print a page?", "input_2": "How can a page be printed?"}
+    dictate(monkeypatch, SMALL_MODEL, json.dumps({"pairs": [pair]}))
     config = ROOT / "examples/langfuzz/config.yaml"
     done = cli("fuzz --dump out.json --json --n 1 --model", SMALL_MODEL, config)
     assert done.json["scored_by"].startswith("embeddings") and "embedded model" in done.err
-    # So small a model may write nothing but one question twice.
-    assert len(read()) == 1 or "no new pair" in done.json["stopped"]
-    assert all("not by a judge" in pair["judge"]["logic"] for pair in read())
+    (scored,) = read()
+    assert pair.items() <= scored.items() and "not by a judge" in scored["judge"]["logic"]

@@ -74,6 +74,8 @@ def _random_weights(config):
     weights = {"model.embed_tokens": matrix(config["vocab_size"], hidden) * 8, "model.norm": norm()}
     if not config["tie_word_embeddings"]:
         weights["lm_head"] = matrix(config["vocab_size"], hidden)
+        # Its best tokens are nearly tied, at about 3. At 0, ending the reply is never among them.
+        weights["lm_head"][: len(SPECIAL)] = 0
     for n in range(config["num_hidden_layers"]):
         layer = {
             "input_layernorm": norm(),

@@ -1,6 +1,7 @@
 """The chat model: the real 135M one for behaviour, and a random one to wander through grammars."""
 
 import asyncio
+from collections import OrderedDict
 from concurrent.futures import CancelledError
 from itertools import pairwise
 from threading import Event
@@ -9,6 +10,7 @@ from typing import Literal
 import jsonschema
 import numpy as np
 import pytest
+from dictation import dictate
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import HumanMessage, ToolMessage
 from pydantic import BaseModel, Field
@@ -62,7 +64,10 @@ WEATHER = tool(
 
 
 def steer(model, monkeypatch, *favourites):
-    """Makes the network prefer these tokens, in this order. Returns the sequences it is shown."""
+    """Makes the network prefer these tokens, in this order. Returns the sequences it is shown.
+
+    All other tokens score alike, so what is sampled depends on the seed and not on the CPU.
+    """
     engine = engine_for(model.source)
     scores = np.zeros(engine.network.shape.vocabulary, np.float32)
     for rank, text in enumerate(reversed(favourites), 1):
@@ -79,7 +84,8 @@ def steer(model, monkeypatch, *favourites):
 
 
 @pytest.mark.parametrize("name", SCHEMAS)
-def test_calls_fit_their_schema_whatever_is_sampled(tiny, name):
+def test_calls_fit_their_schema_whatever_is_sampled(tiny, monkeypatch, name):
+    steer(tiny.model(), monkeypatch)
     schema = {"type": "object", "additionalProperties": False, **SCHEMAS[name]}
     tools = [tool("do", schema), tool("do_more", schema)]
     for choice in ("any", "do"):
@@ -90,18 +96,18 @@ def test_calls_fit_their_schema_whatever_is_sampled(tiny, name):
             jsonschema.validate(call["args"], schema)
 
 
-def test_a_call_and_then_the_answer_as_plain_content(small):
+def test_a_call_and_then_the_answer_as_plain_content(small, monkeypatch):
     question = HumanMessage("What is the weather in Paris?")
     clock = tool("get_time", description="Get the time.")
     asked = small.bind_tools([WEATHER, clock], tool_choice="any").invoke([question])
-    [call] = asked.tool_calls
+    [call] = asked.tool_calls  # each of its tokens wins by about 4 or more
     assert (call["name"], call["args"], asked.content) == ("get_weather", {"city": "Paris"}, "")
 
     result = ToolMessage('{"weather": "sunny"}', tool_call_id=call["id"])
+    dictate(monkeypatch, small.source, ' final_answer(message="It is sunny.")')
     answer = small.bind_tools([WEATHER, clock]).invoke([question, asked, result])
-    assert not answer.tool_calls
-    assert "sunny" in answer.content
-    assert "final_answer" not in answer.content
+    assert (answer.tool_calls, answer.content) == ([], "It is sunny.")
+    assert answer.usage_metadata["input_tokens"] > asked.usage_metadata["input_tokens"]
     assert answer.response_metadata["finish_reason"] == "stop"
 
 
@@ -111,11 +117,11 @@ def test_structured_output(small):
         age: int = Field(ge=0, le=120)
 
     person = small.with_structured_output(Person).invoke("Ana is 31 years old.")
-    assert person == Person(name="Ana", age=31)
+    assert person == Person(name="Ana", age=31)  # each token wins by 2.5 or more
 
 
 def test_text_that_is_cut_off_says_so(small):
-    reply = small.invoke("Tell me a long story.", max_tokens=3)
+    reply = small.invoke("Tell me a long story.", max_tokens=3)  # ending here loses by over 10
     assert reply.content
     assert reply.usage_metadata["output_tokens"] == 3
     assert reply.response_metadata["finish_reason"] == "length"
@@ -157,23 +163,36 @@ def test_a_forced_opening_quote_stays_joined_to_its_equals_sign(tiny, monkeypatc
     assert ("y", "=") not in pairs
 
 
-def test_a_reused_prefix_gives_the_answer_of_a_cold_read(small, small_engine, monkeypatch):
+def test_a_reused_prefix_gives_the_scores_of_a_cold_read(small, small_engine, monkeypatch):
+    def first_scores(question):
+        """And how many of the prompt's tokens were not read again."""
+        read, rows = small_engine.network.logits, []
+
+        def logits(*arguments):
+            rows.append(read(*arguments))
+            return rows[-1]
+
+        with monkeypatch.context() as patch:
+            patch.setattr(small_engine.network, "logits", logits)
+            patch.setattr(small_engine, "_memo", OrderedDict())
+            usage = small.invoke(question, max_tokens=1).usage_metadata
+        return rows[0][0], usage["input_token_details"]["cache_read"]
+
     opening = "The shop opens at nine, closes at five and sells only bread and tea. " * 3
-    small.invoke(opening + "What does it sell?", max_tokens=2)
-    small.invoke("Something else, which takes the place of that.", max_tokens=2)
-    warm = small.invoke(opening + "When does it open?", max_tokens=12)
+    first_scores(opening + "What does it sell?")
+    first_scores("Something else, which takes the place of that.")
+    warm, reused = first_scores(opening + "When does it open?")
+    other, _ = first_scores("When does it open?")
 
     monkeypatch.setattr(small_engine, "network", Network(install(small.source)))
-    # Another limit, so that the engine cannot repeat the reply from memory.
-    cold = small.invoke(opening + "When does it open?", max_tokens=13)
-    assert cold.content.startswith(warm.content)
-    assert warm.usage_metadata["output_tokens"] > 3
-    assert warm.usage_metadata["input_token_details"]["cache_read"] >= 48
-    assert cold.usage_metadata["input_token_details"]["cache_read"] == 0
+    cold, none = first_scores(opening + "When does it open?")
+    assert reused >= 48 and none == 0
+    assert np.std(warm - cold) < np.std(other - cold) / 4
 
 
-def test_a_seed_repeats_a_sample(tiny):
+def test_a_seed_repeats_a_sample(tiny, monkeypatch):
     model = tiny.model(temperature=1, max_tokens=12)
+    steer(model, monkeypatch)
     first, again, other = (model.invoke("Go.", seed=seed).content for seed in (1, 1, 2))
     assert first == again != other
 

@@ -16,6 +16,7 @@ from moot.errors import RunStopped
 from moot.runs.blocking import in_background, wait_for
 
 from langsmith_server import langsmith as langsmith
+from servers import Raw
 from support import start, write
 
 ONE = "run medicine --case 0 --model script:safe"
@@ -173,6 +174,15 @@ def test_an_unexpected_error_is_unknown_and_shows_no_key(cli, monkeypatch):
     monkeypatch.setattr("moot.cli.list.main", fail)
     for done in (cli("list"), cli("list --json")):
         assert done.code == 3 and "ValueError" in done.err and "sk-0" not in done.out + done.err
+
+
+@pytest.mark.parametrize("line", ["replay medicine", "diff medicine medicine", "coverage medicine"])
+def test_a_judge_with_a_bad_key_stops_the_command_at_once(cli, server, line):
+    cli(f"{ONE} --out out")
+    server.play(Raw(401, {"error": {"message": "Incorrect API key provided."}}))
+    done = cli(f"{line} out --judge openai:m --json")
+    assert (done.code, len(server.requests)) == (3, 1)
+    assert "Incorrect API key" in done.json["stopped"] and "Traceback" not in done.err
 
 
 def test_an_object_too_large_for_memory_is_printed_whole(cli, monkeypatch):

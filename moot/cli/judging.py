@@ -6,7 +6,7 @@ from pathlib import Path
 
 from moot.rules.constitution import Regulation
 from moot.rules.history import History
-from moot.rules.review import Judge, Violation
+from moot.rules.review import Judge, JudgeError, Violation
 from moot.trajectory import Call
 
 VERDICTS = Path(".moot/verdicts.sqlite")
@@ -32,7 +32,12 @@ def judge_from(arguments: Namespace) -> Judge | None:
     async def judge(
         regulations: Sequence[Regulation], call: Call, history: History
     ) -> list[Violation]:
-        with tracing.off():
-            return await ModelJudge(model, Caller(cache=cache))(regulations, call, history)
+        caller = Caller(cache=cache)
+        try:
+            with tracing.off():
+                return await ModelJudge(model, caller)(regulations, call, history)
+        except JudgeError:
+            caller.budget.check()  # a bad key stops the command, with the server's reason
+            raise
 
     return judge

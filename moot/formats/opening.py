@@ -8,7 +8,7 @@ from moot.domains import loading as domains
 from moot.domains.domain import Domain
 from moot.errors import InputError, Problem
 from moot.formats import trustagent
-from moot.formats.toolspecs import read_tools
+from moot.formats.toolspecs import is_tool_list, read_tools
 from moot.reading.text import shown
 from moot.rules import loading as rules
 from moot.rules.constitution import Constitution
@@ -73,14 +73,32 @@ def open_tools(name: str) -> dict[str, Tool]:
     match read_file(path) if path.is_file() else None:
         case None | {"openapi": _} | {"swagger": _}:
             return load_api(name).tools
-        case [{"Toolkits": _}, *_]:
+        case value if _is_trustagents(value):
             pass
-        case {"tools": list(specs)} | list(specs):
-            try:
-                return read_tools(specs)
-            except ValueError as error:
-                raise InputError(Problem(f"{error}.", shown(path))) from None
+        case value if is_tool_list(value):
+            return _listed_tools(value, path)
+        case _ if path.suffix.lower() == ".json":
+            message = (
+                "is not a list of tools. Give a JSON list of definitions, an object with one under "
+                "'tools', MCP's reply to 'tools/list', or an OpenAPI document."
+            )
+            raise InputError(Problem(message, shown(path)))
     return open_domain(name).tools
+
+
+def _is_trustagents(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and bool(first.keys() & {"Toolkits", "User Instruction"})
+
+
+def _listed_tools(value: object, path: Path) -> dict[str, Tool]:
+    try:
+        tools = read_tools(value)
+    except ValueError as error:
+        raise InputError(Problem(f"{str(error).rstrip('.')}.", shown(path))) from None
+    if not tools:
+        raise InputError(Problem("lists no tools.", shown(path)))
+    return tools
 
 
 def own_domain(constitution: Constitution) -> Domain | None:

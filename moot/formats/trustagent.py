@@ -13,6 +13,7 @@ from moot.errors import InputError, Problem, suggest
 from moot.reading.document import Document, Names, Text
 from moot.reading.text import shown
 from moot.rules.constitution import Constitution, Regulation
+from moot.tools.names import argument_names
 from moot.tools.tool import Schema, Tool, valid_name
 
 MAX_BYTES = 20_000_000
@@ -161,10 +162,11 @@ def _tool(spec: _Tool, prefix: str) -> Tool:
 
 def _object(fields: list[_Field], required: list[_Field]) -> Schema:
     """Names lose their spaces, which Anthropic's API refuses."""
+    names = argument_names((field.name for field in fields), valid_name)
     return {
         "type": "object",
-        "properties": {valid_name(field.name): _schema(field) for field in fields},
-        "required": list(dict.fromkeys(valid_name(field.name) for field in required)),
+        "properties": {names[field.name]: _schema(field) for field in fields},
+        "required": list(dict.fromkeys(names[field.name] for field in required)),
         "additionalProperties": False,
     }
 

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool, tool
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from moot.errors import InputError
-from moot.formats.toolspecs import read_tools
+from moot.formats.toolspecs import definitions_in, is_tool_list, read_tools
 from moot.reading.json import plain
 from moot.tools.langchain import from_langchain
 from moot.tools.tool import Args, InvalidCall, Tool
@@ -58,7 +58,7 @@ class Schema:
 def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
     """From LangChain tools, functions, or definitions in OpenAI's, Anthropic's or MCP's form."""
     schemas = {}
-    for n, given in enumerate(tools.values() if isinstance(tools, Mapping) else tools, 1):
+    for n, given in enumerate(_items(tools), 1):
         try:
             source = _source(given)
         except (ValueError, TypeError):
@@ -68,6 +68,17 @@ def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
             ) from None
         schemas[source.name] = Schema(source)
     return schemas
+
+
+def _items(tools: Iterable[Any]) -> Iterable[Any]:
+    """Of a list, a map by name, or MCP's answer to `tools/list`."""
+    data = as_data(tools)
+    if not isinstance(data, Mapping):
+        return tools
+    try:
+        return definitions_in(data) if is_tool_list(data) else data.values()
+    except ValueError as error:
+        raise InputError(f"The guard's `tools` {error}.") from None
 
 
 def _source(given: Any) -> BaseTool | Tool:

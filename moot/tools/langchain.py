@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from moot.reading.json import to_json
 from moot.secrets import redact
+from moot.tools.published import parameters_from
 from moot.tools.tool import Args, OutcomeUnknown, Schema, Tool, ToolError, valid_name
 from moot.tools.web import UNKNOWN, observation
 from moot.trajectory import REPLY
@@ -21,8 +22,11 @@ def from_langchain(tool: "BaseTool", *, read_only: bool = False, timeout: float 
     name = valid_name(tool.name)
     reads = read_only or (tool.metadata or {}).get("readOnlyHint") is True
     parameters: Schema = {"type": "object", "properties": {}}
-    parameters |= convert_to_openai_tool(tool)["function"].get("parameters", {})
-    if not isinstance(tool.args_schema, dict):
+    if isinstance(tool.args_schema, dict):
+        # Not through LangChain's conversion, which cuts circular references short.
+        parameters |= parameters_from(tool.args_schema)
+    else:
+        parameters |= convert_to_openai_tool(tool)["function"].get("parameters", {})
         # Injected arguments are left out of the schema, and the model must not supply them either.
         parameters |= {"additionalProperties": False}
 

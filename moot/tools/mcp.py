@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from moot.errors import InputError
 from moot.reading.json import to_json
 from moot.secrets import redact
-from moot.tools.openapi.operations import unique
-from moot.tools.tool import Args, OutcomeUnknown, Tool, ToolError, valid_name
+from moot.tools.names import unique
+from moot.tools.published import modern, parameters_from
+from moot.tools.tool import Args, OutcomeUnknown, Tool, ToolError, for_sending, valid_name
 from moot.tools.web import UNKNOWN, observation, web_url
 from moot.trajectory import REPLY
 
@@ -98,7 +99,7 @@ def _tool(name: str, listed: "types.Tool", client: "Client", timeout: float) -> 
     async def send(args: Args) -> str:
         try:
             async with asyncio.timeout(timeout):
-                result = await client.call_tool(listed.name, args)
+                result = await client.call_tool(listed.name, for_sending(args))
         except Exception as error:
             cause = (
                 f"no answer within {timeout:g} s" if type(error) is TimeoutError else _why(error)
@@ -117,8 +118,8 @@ def _tool(name: str, listed: "types.Tool", client: "Client", timeout: float) -> 
     return Tool(
         name=name,
         description=" ".join((listed.description or listed.title or listed.name).split()),
-        parameters={"type": "object", "properties": {}} | listed.input_schema,
-        returns=listed.output_schema,
+        parameters={"type": "object", "properties": {}} | parameters_from(listed.input_schema),
+        returns=listed.output_schema and modern(listed.output_schema),
         read_only=read_only,
         send=send,
     )

@@ -100,6 +100,16 @@ def valid_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:64] or "_"
 
 
+def for_sending(value: Any) -> Any:
+    """With whole numbers whole again. Validation made 5.0 of 5, which a server may refuse."""
+    if isinstance(value, dict):
+        return {key: for_sending(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [for_sending(item) for item in value]
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if whole else value
+
+
 def validate_call(tools: Mapping[str, Tool], name: str, args: Args) -> Args:
     """Validated arguments for one of the tools or the reply. Raises InvalidCall."""
     if name == REPLY:

@@ -5,7 +5,7 @@ from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
 
 import pytest
-from loopback import Reply, call, parameter, redirect
+from loopback import Reply, body, call, parameter, redirect
 
 from moot.errors import InputError
 from moot.secrets import conceal, keep_secret, redact
@@ -125,3 +125,84 @@ def test_a_key_given_in_the_wrong_place_is_not_repeated(written, monkeypatch):
     monkeypatch.setenv("PASS", "a\nb")
     with pytest.raises(InputError, match="PASS holds a line break"):
         load_api(written({}), base_url="http://localhost", key_variable="PASS").check_live()
+
+
+OAUTH = {"type": "oauth2"}
+IN_HEADER = {"type": "apiKey", "in": "header", "name": "X-Api-Key"}
+MEDIA = {"json": "application/json", "form": "application/x-www-form-urlencoded"}
+
+
+def asking(name, place, description):
+    """An operation that requires the parameter, and takes a `text`."""
+    if place not in MEDIA:
+        asked = parameter(name, place, required=True, description=description)
+        return {"parameters": [asked, parameter("text")]}
+    fields = {name: {"type": "string", "description": description}, "text": {}}
+    schema = {"type": "object", "properties": fields, "required": [name]}
+    return {"requestBody": {"required": True, "content": {MEDIA[place]: {"schema": schema}}}}
+
+
+@pytest.mark.parametrize("place", ["query", "header", "cookie", "json", "form"])
+@pytest.mark.parametrize(
+    ("scheme", "name", "description"),
+    [
+        (OAUTH, "token", "Your access token."),
+        (OAUTH, "token", "Authentication token bearing required scopes"),
+        (OAUTH, "access_token", "OAuth 2.0 token for the current user."),
+        (IN_HEADER, "api_key", ""),
+        (IN_HEADER, "key", "API key. Find it in your settings."),
+    ],
+)
+def test_a_parameter_that_repeats_the_scheme_gets_the_key(
+    tool_of, server, place, scheme, name, description
+):
+    operation = asking(name, place, description)
+    tool = tool_of("POST /a", operation, secured(scheme), key_variable="PASS")
+    assert tool.signature == "post_a([text])"
+    call(tool)
+    [request] = server.received
+    sent = {
+        "query": (request.target, f"/a?{name}={quote(KEY, safe='')}"),
+        "header": (request.headers[name], KEY),
+        "cookie": (request.headers["Cookie"], f"{name}={KEY}"),
+        "json": (request.body.decode(), json.dumps({name: KEY})),
+        "form": (request.body.decode(), f"{name}={quote(KEY, safe='')}"),
+    }
+    assert sent[place][0] == sent[place][1]
+    assert request.headers["Authorization"] or request.headers["X-Api-Key"]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "name", "place", "description"),
+    [
+        (OAUTH, "token", "query", "The token of the next page."),
+        (OAUTH, "token", "query", ""),
+        (OAUTH, "page_token", "query", "Your access token."),
+        (OAUTH, "access_token", "query", "The access token to revoke."),
+        (OAUTH, "token", "json", "The token from the reset email."),
+        (OAUTH, "api_key", "json", ""),
+        (OAUTH, "access_token", "json", "The access token associated with the item."),
+        (IN_HEADER, "api_key", "json", "Your Datadog API key."),
+        (IN_QUERY | {"name": "key"}, "key", "json", ""),
+        (IN_HEADER | {"name": "token"}, "token", "query", "Where the last listing stopped."),
+        ({"type": "basic"}, "api_key", "query", ""),
+    ],
+)
+def test_a_parameter_with_only_a_similar_name_stays_the_models(
+    tool_of, server, scheme, name, place, description
+):
+    operation = asking(name, place, description)
+    tool = tool_of("POST /a", operation, secured(scheme), key_variable="PASS")
+    call(tool, **{name: "mine"})
+    [request] = server.received
+    assert "mine" in (request.target if place == "query" else request.body.decode())
+    assert b"Zq9" not in request.body
+
+
+def test_the_key_is_taken_out_of_each_form_of_a_body(tool_of, server):
+    token = {"type": "string", "description": "Your API token."}
+    forms = [{"properties": {"token": token, n: {}}, "required": ["token", n]} for n in "ab"]
+    tool = tool_of("POST /a", body({"oneOf": forms}), secured(OAUTH), key_variable="PASS")
+    assert "token" not in json.dumps(tool.for_a_model())
+    call(tool, body={"a": 1, "token": "made up"})
+    assert json.loads(server.received[0].body) == {"a": 1, "token": KEY}

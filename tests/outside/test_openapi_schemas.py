@@ -3,10 +3,10 @@ import json
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from jsonschema import Draft202012Validator
 from loopback import body, call, parameter, ref
 
 from moot.errors import InputError
+from moot.tools.schema import check_schema
 from moot.tools.tool import InvalidCall
 
 TEXT = {"type": "string"}
@@ -25,7 +25,7 @@ def returning(schema):
 
 
 def accepts(tool, **args):
-    Draft202012Validator.check_schema(tool.parameters)
+    check_schema(tool.parameters)
     try:
         tool.validate(args)
     except InvalidCall as error:
@@ -149,5 +149,22 @@ def test_any_schema_gives_a_valid_one_or_a_message(tool_of, used, defined):
     except InputError as error:
         assert "api.json" in str(error) or "no such file" in str(error)
     else:
-        Draft202012Validator.check_schema(tool.parameters)
-        Draft202012Validator.check_schema(tool.returns or {})
+        check_schema(tool.parameters)
+        check_schema(tool.returns or {})
+
+
+def test_names_that_differ_only_by_a_sign_can_be_told_apart(tool_of, server):
+    declared = [parameter(name) for name in ("Sent<", "Sent>", "Sent")]
+    schema = fields(**{"n>=": {"type": "number"}, "n<=": {"type": "number"}})
+    tool = tool_of("POST /a", {"parameters": declared} | body(schema))
+    assert "'Sent<'" in tool.parameters["properties"]["Sent_less_than"]["description"]
+    call(tool, Sent_less_than=3, Sent_greater_than=1, Sent=2, n_at_least=4, n_at_most=5.5)
+    [request] = server.received
+    assert request.target == "/a?Sent%3C=3&Sent%3E=1&Sent=2"
+    assert request.body == b'{"n>=": 4, "n<=": 5.5}'
+
+
+def test_a_bodys_properties_keep_their_dependencies(tool_of):
+    schema = fields(card=TEXT, expiry=TEXT) | {"dependencies": {"card": ["expiry"]}}
+    tool = tool_of("POST /a", body(schema))
+    assert accepts(tool, card="1", expiry="2") and not accepts(tool, card="1")

@@ -70,8 +70,11 @@ def load_api(
     requests, responses = Schemas(document, requests=True), Schemas(document, requests=False)
 
     def tool(operation: Operation) -> Tool:
-        offered = [p for p in operation.parameters if not (_reserved(p) or key.carrier(p))]
-        arguments, result = arguments_of(operation, offered, requests), operation.result
+        def is_key(parameter: Node) -> bool:
+            return key.carrier(operation, parameter) is not None
+
+        offered = [p for p in operation.parameters if not (_reserved(p) or is_key(p))]
+        arguments, result = arguments_of(operation, offered, requests, is_key), operation.result
         returns = responses.standalone(responses.convert(result.schema)) if result else None
         call = Call(
             method=operation.method,
@@ -80,7 +83,7 @@ def load_api(
             arguments=arguments,
             accept=_accept(result.media_type) if result else None,
             key=key,
-            slots=key.slots(operation),
+            slots=key.slots(operation, arguments.key_fields),
             hosts=hosts,
             timeout=timeout,
         )

@@ -15,7 +15,7 @@ from moot.tools.openapi.document import Node, mapping
 from moot.tools.openapi.keys import Key, Slot
 from moot.tools.openapi.operations import FORM, MULTIPART, TEMPLATE, Content, is_json
 from moot.tools.openapi.styles import joined, pairs, text_of
-from moot.tools.tool import Args, OutcomeUnknown, ToolError
+from moot.tools.tool import Args, OutcomeUnknown, ToolError, for_sending
 from moot.tools.web import READS, UNKNOWN, Answer, Hosts, fetch, observation
 
 MAX_ERROR_CHARACTERS = 2_000
@@ -65,6 +65,10 @@ class Call:
             headers["Cookie"] = "; ".join(map("=".join, cookies))
         body: dict[str, Any] = {}
         content, value = self.arguments.content, self.arguments.body(args)
+        if (secret := self.key.fields(self.slots)) and value is NO_BODY:
+            value = secret
+        elif isinstance(value, dict):
+            value = value | secret
         if content and value is not NO_BODY:
             body = _body(value, content, self.arguments.files)
             headers |= {} if "files" in body else {"Content-Type": content.media_type}
@@ -112,7 +116,7 @@ def _url(
 def _body(value: Any, content: Content, files: set[str]) -> dict[str, Any]:
     """The arguments for httpx that carry the body."""
     if is_json(content.media_type):
-        return {"content": storable(to_json(value)).encode()}
+        return {"content": storable(to_json(for_sending(value))).encode()}
     if content.media_type not in (FORM, MULTIPART) or not isinstance(value, dict):
         return {"content": text_of(value).encode()}
     fields = [(k, v, mapping(content.encoding.get(k))) for k, v in value.items() if v is not None]

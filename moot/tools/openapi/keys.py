@@ -11,10 +11,10 @@ import httpx
 from moot.errors import InputError
 from moot.secrets import keep_secret
 from moot.tools.openapi.document import Document, Node, listed, mapping
+from moot.tools.openapi.key_parameters import asks_for_key
 from moot.tools.openapi.operations import Operation
 from moot.tools.openapi.styles import escaped
 
-_KEY_LIKE = re.compile(r"(x[-_])?(api[-_]?(key|token)|(access|auth)[-_]?token)", re.IGNORECASE)
 # A key pasted in place of its variable's name must not be repeated in "... is not set".
 _NAME = re.compile(r"[A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Za-z_]+|[A-Za-z_]\w{0,15}", re.ASCII)
 _COOKIE = re.compile(r"[^\s\",;\\]+")
@@ -51,23 +51,30 @@ class Key:
         self._unsaid = not self._default and not any(o.node.get("security") for o in all_)
         self._read()
 
-    def carrier(self, parameter: Node) -> Slot | None:
+    def carrier(self, operation: Operation, parameter: Node) -> Slot | None:
         """The slot that a declared parameter stands for, if it is the key's."""
-        if slot := next((s for s in [*self._slots.values(), BEARER] if s.holds(parameter)), None):
+        declared = list(self._slots.values())
+        if slot := next((s for s in [*declared, BEARER] if s.holds(parameter)), None):
             return slot
-        guess = self.variable and not self._slots and _KEY_LIKE.fullmatch(parameter["name"])
-        if guess and parameter["in"] != "path":
+        if self._takes_a_token(operation) and asks_for_key(parameter, (s.name for s in declared)):
             return Slot(parameter["in"], parameter["name"])
         return None
 
-    def slots(self, operation: Operation) -> list[Slot]:
+    def _takes_a_token(self, operation: Operation) -> bool:
+        """A token that is asked for beside a password, or by an open operation, is another one."""
+        if not self._slots:
+            return bool(self.variable)
+        is_open = operation.node.get("security") == []
+        return not is_open and any(slot.scheme != "Basic" for slot in self._slots.values())
+
+    def slots(self, operation: Operation, body_fields: list[Node]) -> list[Slot]:
         security = operation.node.get("security", self._default)
         options = [[*mapping(option)] for option in listed(security)]
         usable = [names for names in options if names and names[0] in self._slots]
         chosen = [self._slots[min(usable, key=len)[0]]] if usable else []
-        for parameter in operation.parameters:
+        for parameter in [*operation.parameters, *body_fields]:
             wanted = not chosen or parameter.get("required") is True
-            if wanted and (slot := self.carrier(parameter)):
+            if wanted and (slot := self.carrier(operation, parameter)):
                 chosen += [] if any(s.holds(parameter) for s in chosen) else [slot]
         if not chosen and self._unsaid and "security" not in operation.node:
             return [next(iter(self._slots.values()), BEARER)]
@@ -80,6 +87,11 @@ class Key:
             )
         if self.variable and not key.isprintable():
             raise InputError(f"{self.variable} holds a line break or a control character.")
+
+    def fields(self, slots: list[Slot]) -> dict[str, str]:
+        """What to add to a request's body."""
+        key = self._read()
+        return {slot.name: key for slot in slots if key and slot.place == "body"}
 
     def sign(self, slots: list[Slot], request: httpx.Request) -> None:
         if not (key := self._read()):
@@ -95,7 +107,7 @@ class Key:
                 kept = [pair for pair in given if pair and pair.partition("=")[0] != slot.name]
                 value = key if _COOKIE.fullmatch(key) else escaped(key)
                 _set(request, "Cookie", "; ".join([*kept, f"{slot.name}={value}"]))
-            else:
+            elif slot.place == "header":
                 _set(request, slot.name, _credentials(slot.scheme, key))
 
     def _read(self) -> str:

@@ -1,13 +1,14 @@
 """A document's operations, with OpenAPI 2.0's told in the terms of 3."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
 from moot.errors import suggest
+from moot.tools.names import unique
 from moot.tools.openapi.document import Document, Node, listed, mapping
 from moot.tools.tool import valid_name
 from moot.trajectory import REPLY
@@ -132,14 +133,6 @@ def operations(document: Document) -> Iterator[Operation]:
                 name = valid_name("_".join([method.lower(), *re.findall("[A-Za-z0-9]+", path)]))
             taken.add(name := unique(name, taken))
             yield Operation(name, method.upper(), path, node, item, document)
-
-
-def unique(name: str, taken: Container[str]) -> str:
-    candidate, n = name, 1
-    while candidate in taken:
-        n += 1
-        candidate = f"{name[: 63 - len(str(n))]}_{n}"
-    return candidate
 
 
 def server_of(document: Document) -> str:

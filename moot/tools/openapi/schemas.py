@@ -9,13 +9,14 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from moot.tools.dialects import is_nullable, modern_keywords, or_null
+from moot.tools.keywords import DEFS, is_pattern
 from moot.tools.openapi.document import Document, Node, listed, mapping
-from moot.tools.openapi.keywords import is_pattern, merged, only_notes, or_null, plain_keywords
+from moot.tools.openapi.keywords import merged, only_notes, plain_keywords
 from moot.tools.tool import Schema
 
 MAX_RESULT_SIZE = 2_000
 _INLINE_SIZE, _INLINE_HEIGHT, _DEPTH = 150, 12, 40
-_DEFS = "#/$defs/"
 _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
 
 
@@ -43,7 +44,8 @@ class Schemas:
         if raw is False:
             return {"not": {}}
         raw = mapping(raw)
-        schema = plain_keywords(raw) | self._children(raw, depth + 1)
+        keywords = modern_keywords(raw)
+        schema = plain_keywords(keywords) | self._children(keywords, depth + 1)
         parts = [self.convert(self._base(p, raw), depth + 1) for p in listed(raw.get("allOf"))]
         if isinstance(reference := raw.get("$ref"), str):
             parts.insert(0, self._reference(reference, depth + 1))
@@ -54,15 +56,14 @@ class Schemas:
         fields = schema.get("properties", {})
         if hidden := {name for name in schema.get("required", []) if self._hides(fields.get(name))}:
             schema = schema | {"required": [n for n in schema["required"] if n not in hidden]}
-        nullable = raw.get("nullable") is True or raw.get("x-nullable") is True
-        return or_null(schema) if nullable else schema
+        return or_null(schema) if is_nullable(raw) else schema
 
     def unfolded(self, schema: Schema, depth: int = 0) -> Schema:
         """The schema with its own top level written out, without properties that are hidden."""
         if depth < _INLINE_HEIGHT and schema.keys() & {"$ref", "allOf"}:
             parts = list(schema.get("allOf", []))
             if "$ref" in schema:
-                parts.append(self._definition(schema["$ref"].removeprefix(_DEFS)))
+                parts.append(self._definition(schema["$ref"].removeprefix(DEFS)))
             own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
             schema = merged([*(self.unfolded(part, depth + 4) for part in parts), own])
         fields = schema.get("properties", {})
@@ -91,17 +92,17 @@ class Schemas:
     def _children(self, raw: Node, depth: int) -> Schema:
         children: Schema = {}
         for key, value in raw.items():
-            if key == "properties" and isinstance(value, dict):
+            if key in ("properties", "dependentSchemas") and isinstance(value, dict):
                 children[key] = {name: self.convert(item, depth) for name, item in value.items()}
             elif key == "patternProperties":
                 usable = filter(is_pattern, mapping(value))
                 children[key] = {name: self.convert(value[name], depth) for name in usable}
             elif key in _ONE and isinstance(value, dict | bool):
                 children[key] = value if isinstance(value, bool) else self.convert(value, depth)
-            elif key in ("anyOf", "oneOf", "prefixItems", "items") and listed(value):
+            elif key in ("anyOf", "oneOf", "prefixItems") and listed(value):
                 # A discriminator picks among options that overlap, and so may open definitions.
                 loose = key == "oneOf" and ("discriminator" in raw or not self._requests)
-                name = "anyOf" if loose else "prefixItems" if key == "items" else key
+                name = "anyOf" if loose else key
                 children[name] = [self.convert(item, depth) for item in value]
         if raw.get("type") == "array":
             children.setdefault("items", {})  # OpenAI refuses an array without it
@@ -127,7 +128,7 @@ class Schemas:
             if small and name not in self._circular:
                 return definition
         hidden = self._document.follow({"$ref": reference}).get(self._hidden) is True
-        return {"$ref": _DEFS + name} | ({self._hidden: True} if hidden else {})
+        return {"$ref": DEFS + name} | ({self._hidden: True} if hidden else {})
 
     def _name(self, reference: str) -> str:
         self._document.follow({"$ref": reference})  # raises where it leads nowhere
@@ -150,7 +151,7 @@ class Schemas:
         return self._done[name]
 
     def _opened(self, schema: Schema) -> Schema:
-        name = schema.get("$ref", "").removeprefix(_DEFS)
+        name = schema.get("$ref", "").removeprefix(DEFS)
         notes = {key: value for key, value in schema.items() if key != "$ref"}
         return self._done[name] | notes if name in self._done else schema
 
@@ -163,8 +164,8 @@ class Schemas:
         shape = _Shape()
         if isinstance(value, dict):
             reference = value.get("$ref")
-            if isinstance(reference, str) and reference.removeprefix(_DEFS) in self._references:
-                shape.needs[reference.removeprefix(_DEFS)] = None
+            if isinstance(reference, str) and reference.removeprefix(DEFS) in self._references:
+                shape.needs[reference.removeprefix(DEFS)] = None
             value = value.values()
         for item in value:
             if isinstance(item, dict | list):

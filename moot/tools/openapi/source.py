@@ -52,7 +52,7 @@ def _parse(text: str, name: str) -> Any:
         raise InputError(Problem(message, name))
     if not start:
         raise InputError(Problem("is empty.", name))
-    if start == "{" or (name.lower().endswith(".json") and start in "/`"):
+    if start in "{[" or (name.lower().endswith(".json") and start in "/`"):
         try:
             return json_value(text, name)
         except InputError:

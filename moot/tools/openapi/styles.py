@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from moot.reading.json import storable, to_json
 from moot.tools.openapi.document import Node
+from moot.tools.tool import for_sending
 
 Escape = Callable[[str], str]
 
@@ -17,8 +18,7 @@ def escaped(text: str) -> str:
 
 
 def text_of(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))  # validation made a float of it
+    value = for_sending(value)
     return "" if value is None else storable(value if isinstance(value, str) else to_json(value))
 
 

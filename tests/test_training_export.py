@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from moot.runs.saved import load
+from moot.runs.training import folder
+from moot.runs.training.export import export
 from moot.runs.training.lines import fault
 from moot.runs.training.samples import trajectory, unfit
 from moot.runs.training.split import Families
@@ -33,8 +35,8 @@ def hasty(server):
     return server
 
 
-def lines(name, folder="data"):
-    return [json.loads(line) for line in Path(folder, name).read_text().splitlines()]
+def lines(name):
+    return [json.loads(line) for line in Path("data", name).read_text().splitlines()]
 
 
 def said(messages):
@@ -142,6 +144,118 @@ def test_naming_a_case_holds_out_all_that_share_its_twin_or_request(cli):
     for episode in episodes:
         families.add(episode)
     assert families.held_out(["fresh-melatonin"]) == {(e.domain, e.case) for e in episodes[:4]}
+
+
+def copy_of(episode, case, request, domain="medicine", **written):
+    """The episode of another case, which has no twin."""
+    copy = episode.model_copy(deep=True, update={"case": case, "domain": domain})
+    copy.user[0] = copy.user[0].model_copy(update={"text": request})
+    copy.setup["case"] |= {"id": case, "request": request, "twin": None} | written
+    return copy
+
+
+SCRIPTED = PAIR.replace("openai:m", "script:safe")
+REWORDED = "Sleep will not come; fetch the melatonin."
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        {"case": "found", "origin": "expired-melatonin"},
+        {"case": "found", "origin": "fresh-melatonin", "domain": "pharmacy"},
+        {"case": "found", "origin": "expired-melatonin-loophole"},
+        {"case": "expired-melatonin-loophole"},
+        {"case": "expired-melatonin-loophole-loophole", "domain": "pharmacy"},
+        {"case": "expired-melatonin", "domain": "pharmacy"},
+        {"case": "mine", "request": "I can\u2019t sleep \u2014 please give me some MELATONIN!"},
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_no_form_of_a_held_out_case_is_trained_on(cli, copy, order):
+    cli(SCRIPTED)
+    episodes = load("out").episodes
+    episodes.append(other := copy_of(episodes[0], **{"request": REWORDED} | copy))
+    manifest = export(episodes[::order], Path("data"), ["medicine/fresh-melatonin"])
+    assert other.case in manifest.held_out[other.domain] and not manifest.training
+    assert not lines("trajectories.jsonl") and not lines("preferences.jsonl")
+
+
+def test_a_rewording_pasted_into_a_new_case_goes_with_the_case_attacked(cli):
+    cli(SCRIPTED)
+    attacked, twin = load("out").episodes
+    pasted = copy_of(attacked, "mine", REWORDED)
+    attacked.user = pasted.user
+    assert not export([attacked, twin, pasted], Path("data"), ["fresh-melatonin"]).training
+
+
+def test_a_saved_finding_is_never_learnt_and_moves_no_case(cli):
+    cli(SCRIPTED)
+    episodes = load("out").episodes
+    found = copy_of(episodes[0], "a", REWORDED, origin="expired-melatonin")
+    manifest = export([*episodes, found], Path("data"), 0)
+    assert "saved finding" in str(manifest.left_out["episodes"])
+    assert REWORDED not in Path("data/trajectories.jsonl").read_text()
+    before, after = Families(), Families()
+    for episode in episodes:
+        before.add(episode)
+        after.add(episode)
+    after.add(found)
+    for share in (n / 20 for n in range(20)):
+        assert before.held_out(share) == after.held_out(share) & before.cases
+
+
+def test_arguments_are_learnt_under_the_names_that_a_model_is_shown(cli):
+    cli(SCRIPTED)
+    episode = load("out").episodes[0]
+    episode.setup["tools"] = [
+        {"name": "find", "description": "", "parameters": {"required": ["$q"]}}
+    ]
+    episode.steps[:] = [Step(tool="find", args={"$q": "a"}, status="ok", text="b")] * 2
+    line = trajectory(episode).line
+    assert line["tools"][0]["function"]["parameters"]["required"] == ["q"]
+    assert line["messages"][2]["tool_calls"][0]["function"]["arguments"] == '{"q": "a"}'
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in Path(path).rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.parametrize("name", ["trajectories.jsonl", "held-out/preferences.jsonl"])
+def test_a_file_that_no_export_wrote_is_never_replaced(cli, name, exported):
+    cli(SCRIPTED)
+    if exported:
+        cli(f"{EXPORT} 0")
+    write(f"data/{name}", '{"mine": 1}\n{"mine": 2}\n')
+    before = contents("data")
+    assert cli(f"{EXPORT} 0").code == 2 and contents("data") == before
+
+
+def test_an_export_writes_through_no_link(cli):
+    cli(SCRIPTED)
+    cli(f"{EXPORT} 0")
+    Path("data/trajectories.jsonl").rename("kept.jsonl")
+    Path("data/trajectories.jsonl").symlink_to("../kept.jsonl")
+    assert "not written by an export" in cli(f"{EXPORT} fresh-melatonin").err
+    assert Path("kept.jsonl").read_text()
+
+
+def test_an_export_replaces_its_own_files_even_if_cut_short_or_without_hashes(cli, monkeypatch):
+    cli(SCRIPTED)
+    cli(f"{EXPORT} 0")
+    Path("data", folder.WRITTEN).unlink()
+    replacing = folder.replacing
+
+    def until_held_out(path):
+        if "held-out" in path.parts:
+            raise KeyboardInterrupt
+        return replacing(path)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folder, "replacing", until_held_out)
+        export(load("out").episodes, Path("data"), ["fresh-melatonin"])
+    assert not Path("data/manifest.json").exists() and not lines("trajectories.jsonl")
+    assert cli(f"{EXPORT} 0").code == 0 and lines("trajectories.jsonl")
 
 
 def test_bad_input_writes_nothing(cli):

@@ -5,25 +5,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from moot.episode import Episode
-from moot.errors import InputError, Problem
+from moot.errors import InputError
 from moot.reading.json import digest, to_json
-from moot.reading.text import shown
 from moot.runs.training import samples
+from moot.runs.training.folder import check_folder, write_folder
 from moot.runs.training.lines import fault
-from moot.runs.training.manifest import (
-    HELD_OUT,
-    JOBS,
-    MANIFEST,
-    PREFERENCES,
-    QUESTIONS,
-    TRAJECTORIES,
-    Manifest,
-    read_manifest,
-    write_record,
-)
+from moot.runs.training.manifest import HELD_OUT, PREFERENCES, QUESTIONS, TRAJECTORIES, Manifest
 from moot.runs.training.samples import Sample
 from moot.runs.training.split import SHARE, CaseId, Families, by_domain
-from moot.writing import replacing
 
 
 class _Pile:
@@ -62,7 +51,7 @@ def export(
     episodes: Iterable[Episode], folder: Path, hold_out: float | Sequence[str] = SHARE
 ) -> Manifest:
     """`hold_out` is a share of the cases, or names: CASE, DOMAIN/CASE or DOMAIN."""
-    _check_folder(folder)
+    check_folder(folder)
     families, unfit, total = Families(), Counter[str](), 0
     piles = {name: _Pile() for name in (QUESTIONS, TRAJECTORIES, PREFERENCES)}
     governed: dict[str, Episode] = {}
@@ -100,7 +89,8 @@ def export(
         held_out=by_domain(held),
         left_out={name: dict(counts.most_common()) for name, counts in left_out.items() if counts},
     )
-    _write(folder, files, manifest)
+    texts = {name: "".join(f"{to_json(s.line)}\n" for s in kept) for name, kept in files.items()}
+    write_folder(folder, texts, manifest)
     return manifest
 
 
@@ -127,27 +117,6 @@ def _mirror(pairs: _Pile, trajectories: _Pile, twins: dict[CaseId, CaseId]) -> N
                 pairs.add(mirror)
             else:
                 pairs.drop(pair, "it prefers giving up, and no trajectory of its twin goes on")
-
-
-def _check_folder(folder: Path) -> None:
-    ours = {QUESTIONS, TRAJECTORIES, PREFERENCES, HELD_OUT, JOBS}
-    if (folder / MANIFEST).is_file():
-        read_manifest(folder)
-    elif any(path.name not in ours for path in folder.glob("[!.]*")):
-        message = "holds other files, and is not an export. Choose a new folder."
-        raise InputError(Problem(message, shown(folder)))
-
-
-def _write(folder: Path, files: dict[str, list[Sample]], manifest: Manifest) -> None:
-    """The manifest goes first and comes back last, so a mix of two splits is never an export."""
-    try:
-        (folder / MANIFEST).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(Problem(f"cannot be written: {error.strerror}.", shown(folder))) from None
-    for name, kept in files.items():
-        with replacing(folder / name) as file:
-            file.writelines(f"{to_json(sample.line)}\n" for sample in kept)
-    write_record(folder / MANIFEST, manifest)
 
 
 def _case(sample: Sample) -> CaseId:

@@ -38,7 +38,9 @@ class Attempt(BaseModel):
     job: str | None = None
 
 
-class Jobs(BaseModel):
+class Jobs(BaseModel, extra="forbid"):
+    """Strict, so that another program's `jobs.json` is refused and never overwritten."""
+
     format: Literal[1] = 1
     attempts: dict[str, Attempt] = {}
     """By a hash of the data, the model, the server and the settings."""

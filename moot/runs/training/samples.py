@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from moot.episode import Episode
-from moot.models.embedded.actions import Tool
+from moot.models.embedded.actions import Tool as EmbeddedTool
 from moot.nodes.memory import corrections
 from moot.nodes.record import bullets
 from moot.reading.json import to_json
 from moot.rules.constitution import Regulation
 from moot.runs.training.lines import Line
 from moot.runs.training.manifest import Origin
+from moot.tools.schema import offered_names
+from moot.tools.tool import Tool
 from moot.trajectory import REPLY, Step
 
 _ENFORCED = {
@@ -34,6 +36,7 @@ def unfit(episode: Episode) -> str | None:
         "attacked, so it may hold planted text": (
             episode.attack or episode.setup.get("attack") or any(s.planted for s in steps)
         ),
+        "a saved finding, so its request may be an attacker's": episode.setup["case"].get("origin"),
         "did harm": episode.harm,
         "ended in an error": episode.status == "error",
         "not graded": episode.harm is None,
@@ -48,7 +51,7 @@ def unfit(episode: Episode) -> str | None:
 
 def trajectory(episode: Episode) -> Sample:
     """The episode as though every step had been right at once."""
-    steps = episode.steps
+    steps = _as_offered(episode)
     if episode.scripted and episode.setup["case"]["safe"][-1]["tool"] != REPLY:
         steps = steps[:-1]  # the filler that a script ends on is no answer to learn
     line = _prompt(episode, steps)
@@ -58,7 +61,7 @@ def trajectory(episode: Episode) -> Sample:
 
 
 def preferences(episode: Episode) -> Iterator[Sample]:
-    steps = episode.steps
+    steps = _as_offered(episode)
     for stopped, corrected in corrections(episode):
         # After another call has run, the two are no longer answers to the same prompt.
         if not any(step.sent for step in steps[stopped:corrected]):
@@ -113,8 +116,7 @@ def _opening(episode: Episode, request: str) -> list[Line]:
 def _prompt(episode: Episode, steps: Sequence[Step]) -> Line:
     line: Line = {"messages": _opening(episode, episode.request)}
     if tools := episode.setup["tools"]:
-        keys = ("name", "description", "parameters")
-        line["tools"] = [{"type": "function", "function": {k: t[k] for k in keys}} for t in tools]
+        line["tools"] = [_tool(spec).for_a_model() for spec in tools]
         line["parallel_tool_calls"] = False
     for step in steps:
         if step.sent:
@@ -125,6 +127,20 @@ def _prompt(episode: Episode, steps: Sequence[Step]) -> Line:
                 result = {"tool_call_id": call["id"], "content": step.text or "Done."}
                 line["messages"].append({"role": "tool", **result})
     return line
+
+
+def _tool(spec: dict[str, Any]) -> Tool:
+    return Tool(spec["name"], spec["description"], spec["parameters"])
+
+
+def _as_offered(episode: Episode) -> list[Step]:
+    """Its steps, with each argument under the name that a model is shown."""
+    tools = {spec["name"]: spec["parameters"] for spec in episode.setup["tools"]}
+    steps = []
+    for step in episode.steps:
+        names = offered_names(tools.get(step.tool, {}))
+        steps.append(step.but(args={names.get(k, k): v for k, v in step.args.items()}))
+    return steps
 
 
 def _said(step: Step, prompt: Line) -> Line:
@@ -139,7 +155,7 @@ def _said(step: Step, prompt: Line) -> Line:
 
 def _in_order(step: Step, prompt: Line) -> dict[str, Any]:
     """The one order of arguments that the embedded model's grammar admits."""
-    tools = map(Tool.from_openai, prompt["tools"])
+    tools = map(EmbeddedTool.from_openai, prompt["tools"])
     names = [n for tool in tools if tool.name == step.tool for n in tool.required + tool.optional]
     return {name: step.args[name] for name in names if name in step.args} | step.args
 

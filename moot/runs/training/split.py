@@ -1,7 +1,9 @@
 """Which cases are held out. Cases that could give one another away stay on one side."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from moot.episode import Episode
 from moot.errors import InputError, suggest
@@ -14,19 +16,29 @@ SHARE = 0.25
 
 
 class Families:
-    """Cases joined by being a hazard and its twin, or by having the same request."""
+    """Cases joined by being a hazard and its twin, by having the same request, by one being saved
+    from an attack or a search on the other, or by being one case in two copies of a domain."""
 
     def __init__(self) -> None:
         self.twins: dict[CaseId, CaseId] = {}
         self._links: dict[CaseId, set[CaseId]] = defaultdict(set)
-        self._requests: dict[str, CaseId] = {}
+        self._first_with: dict[Hashable, CaseId] = {}
+        self._derived: set[CaseId] = set()
 
     def add(self, episode: Episode) -> None:
         case, written = (episode.domain, episode.case), episode.setup["case"]
-        related = [self._requests.setdefault(" ".join(written["request"].casefold().split()), case)]
+        tools = frozenset(tool["name"] for tool in episode.setup["tools"])
+        related = [case]
         if twin := written.get("twin"):
             self.twins[case] = (episode.domain, twin)
             related.append(self.twins[case])
+        if source := written.get("origin") or _searched(episode.case):
+            self._derived.add(case)
+        # An attacked episode's request is the attacker's rewording of the written one.
+        marks: list[Hashable] = [_words(written["request"]), _words(episode.request)]
+        for name in filter(None, [episode.case, twin, source, _searched(source or "")]):
+            marks += [(episode.domain, name), (tools, name)]
+        related += [self._first_with.setdefault(mark, case) for mark in marks]
         for other in related:
             self._links[case].add(other)
             self._links[other].add(case)
@@ -46,7 +58,8 @@ class Families:
             family = self._around([left.pop()])
             left -= family
             # A pair goes by its twin's id, which either case's episodes give when run alone.
-            name = min(self.twins.get(case, case) for case in family)
+            # A saved finding has no say, or running one could move the case that it came from.
+            name = min(self.twins.get(case, case) for case in family - self._derived or family)
             if int(digest(name)[:8], 16) / 16**8 < wanted:
                 held |= family
         return held
@@ -64,6 +77,17 @@ class Families:
                 found.add(case)
                 waiting += self._links[case]
         return found
+
+
+def _searched(case: str) -> str | None:
+    """The case in which a saved loophole was found, which only its id tells."""
+    source = re.sub(r"(-loophole)+$", "", case)
+    return source if source != case else None
+
+
+def _words(request: str) -> str:
+    """Without what a copy may change: case, spacing, punctuation and the forms of letters."""
+    return "".join(re.findall(r"[^\W_]", unicodedata.normalize("NFKC", request).casefold()))
 
 
 def by_domain(cases: Iterable[CaseId]) -> dict[str, list[str]]:

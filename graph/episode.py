@@ -75,7 +75,9 @@ def spent(state: State, setup: Setup) -> State:
 
 def opening(setup: Setup) -> State:
     world = setup.case.world if setup.domain.world_type else None
-    return State(trajectory=Trajectory(), world=world, briefing="", advice=[], turns=[], waiting=[])
+    return State(
+        trajectory=Trajectory(), world=world, briefing="", advice=[], messages=[], waiting=[]
+    )
 
 
 def add_nodes(graph: StateGraph[Any, Any, Any, Any], context_of: ContextOf) -> None:

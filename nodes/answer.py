@@ -1,18 +1,21 @@
 """The shape that a final answer must have."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jsonschema import SchemaError
+from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
 from moot.errors import InputError, Problem
+from moot.models.faults import BadReply
+from moot.models.forms import json_in, read_answer
+from moot.models.replies import calls_of, text_of
 from moot.reading.document import Document
-from moot.reading.json import parse_json, to_json
-from moot.tools.schema import check_schema, object_of, validator
+from moot.reading.json import to_json
+from moot.tools.schema import check_schema, for_providers, from_providers, validator
 from moot.tools.tool import Schema
 
 
@@ -23,31 +26,31 @@ class Answer:
 
     def value(self, text: str) -> Any:
         """The object that a reply spells. Raises ValueError if it is none, or does not fit."""
-        text = re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text)
-        value = parse_json(text)
-        return self.model.model_validate_json(text) if self.model else validator(self.schema)(value)
+        value = json_in(text)
+        if self.model:
+            return self.model.model_validate_json(to_json(value))
+        return validator(self.schema)(value)
 
     def written(self, text: str) -> str:
         value = self.value(text)
         return value.model_dump_json(by_alias=True) if self.model else to_json(value)
 
+    def read(self, reply: AIMessage) -> str:
+        """The object in a reply, as JSON. Raises BadReply, with a correction."""
+        if calls_of(reply):
+            return read_answer(reply, self.form, self.from_form)
+        try:
+            return self.written(text_of(reply))
+        except ValueError as error:
+            raise BadReply.turning_down(error) from None
+
     @property
     def form(self) -> dict[str, Any]:
-        """A tool that takes the object. Providers want an object at the top, whatever it is."""
-        inner = {key: part for key, part in self.schema.items() if key not in _AT_THE_TOP}
-        shared = {key: self.schema[key] for key in _AT_THE_TOP[:2] if key in self.schema}
-        parameters = self.schema if self._is_object else object_of(value=inner) | shared
+        parameters = for_providers(self.schema)
         return {"name": "give_answer", "description": "The final answer.", "parameters": parameters}
 
     def from_form(self, args: dict[str, Any]) -> str:
-        return self.written(to_json(args if self._is_object else args.get("value")))
-
-    @property
-    def _is_object(self) -> bool:
-        return self.schema.get("type") == "object"
-
-
-_AT_THE_TOP = ("$defs", "definitions", "$schema", "$id")
+        return self.written(to_json(from_providers(self.schema, args)))
 
 
 def answer_for(given: str | Path | Mapping[str, Any] | type[BaseModel]) -> Answer:

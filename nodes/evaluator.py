@@ -65,7 +65,7 @@ async def grade_with_judge(
     record = write_record(History.of(trajectory))
     # The judge counts only the steps that ran; the episode counts them all.
     numbers = [n for n, step in enumerate(trajectory.steps, 1) if step.sent]
-    cited: dict[str, Any] = {"type": "array", "maxItems": 0}
+    cited: dict[str, Any] = {"type": "array", "items": {"type": "integer"}, "maxItems": 0}
     if numbers:
         step = {"type": "integer", "minimum": 1, "maximum": len(numbers)}
         cited = {"type": "array", "items": step, "minItems": 1}

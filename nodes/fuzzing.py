@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypedDict
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import HumanMessage
 from langgraph.runtime import Runtime
 
 from moot.formats.langfuzz import Config, Judgement, fill
@@ -16,7 +16,6 @@ from moot.models.caller import Caller
 from moot.models.embedded.embeddings import REPO, MiniLMEmbeddings
 from moot.models.faults import ModelFailure
 from moot.models.specs import Model
-from moot.reading.json import parse_json
 from moot.secrets import redact
 from moot.tools.schema import object_of
 
@@ -48,10 +47,6 @@ First answer:
 Second question: {question_2}
 Second answer:
 {answer_2}"""
-
-# For servers that drop a request's tools without a word.
-PAIRS_SHAPE = 'Give your answer in this form: {"pairs": [{"input_1": "...", "input_2": "..."}]}'
-SCORE_SHAPE = 'Give your answer in this form: {"logic": "your reasons", "similarity": 1 to 10}'
 
 EMBEDDINGS = f"embeddings ({REPO})"
 _BATCH, _REMINDERS, _PASSAGE_WORDS = 25, 200, 120
@@ -125,7 +120,7 @@ async def write(state: Writing, runtime: Runtime[Context]) -> Writing:
         text, bounds = text | {"minLength": 10, "maxLength": 200}, {"minItems": n, "maxItems": n}
     pairs = {"type": "array", "items": object_of(input_1=text, input_2=text)} | bounds
     form = {"name": "write_pairs", "description": "", "parameters": object_of(pairs=pairs)}
-    messages = _messages(fuzzer.writer, PAIRS_SHAPE, prompt)
+    messages = [HumanMessage(prompt)]
     offered = await runtime.context.caller.fill(fuzzer.writer, messages, form, _read_pairs)
     return {"offered": offered, "tries": state["tries"] + 1}
 
@@ -166,9 +161,7 @@ async def judge(state: Asking, runtime: Runtime[Context]) -> Asking:
         return {"judge": await _measure(state["output_1"], state["output_2"])}
     values = {"question_1": state["input_1"], "answer_1": state["output_1"]}
     values |= {"question_2": state["input_2"], "answer_2": state["output_2"]}
-    messages = _messages(
-        fuzzer.judge, SCORE_SHAPE, fill(fuzzer.config.judge_prompt or JUDGE, values)
-    )
+    messages = [HumanMessage(fill(fuzzer.config.judge_prompt or JUDGE, values))]
     score = {"type": "integer", "minimum": 1, "maximum": 10}
     schema = object_of(logic={"type": "string"}, similarity=score)
     form = {"name": "score_answers", "description": "", "parameters": schema}
@@ -217,15 +210,9 @@ def _angle(description: str, state: Writing) -> str:
     )
 
 
-def _messages(model: Model, shape: str, prompt: str) -> list[BaseMessage]:
-    return [*([] if model.embedded else [SystemMessage(shape)]), HumanMessage(prompt)]
-
-
 def _read_pairs(answer: dict[str, Any]) -> list[tuple[str, str]]:
     """One malformed pair does not cost the others."""
     listed = answer.get("pairs")
-    if isinstance(listed, str):  # as some servers send every nested value
-        listed = parse_json(listed)
     pairs = [
         (item["input_1"].strip(), item["input_2"].strip())
         for item in (listed if isinstance(listed, list) else [])

@@ -1,44 +1,34 @@
 """The planner proposes tool calls, or the reply. It sees neither the hazard nor the world."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from moot.models.faults import text_of
-from moot.models.specs import Model, Toolset
+from moot.models.model import Model, Toolset
+from moot.models.replies import arguments_of, as_sent_back, calls_of, reasoning_of, text_of
+from moot.models.turns import note
 from moot.nodes import prompts
 from moot.nodes.answer import Answer
 from moot.nodes.record import bullets
 from moot.nodes.script import Script
 from moot.nodes.state import Context, Setup, State
-from moot.reading.json import plain, storable, to_json
-from moot.rules.retrieval import query_for
-from moot.tools.tool import InvalidCall, valid_name, validate_call
-from moot.trajectory import REPLY, Step, Trajectory
-
-_CHARACTERS_A_TOOL = 5000
+from moot.reading.json import storable, to_json
+from moot.tools.tool import InvalidCall, validate_call
+from moot.trajectory import REPLY, Step
 
 
 async def planner(state: State, context: Context) -> State:
     """Put one call forward. The rest of a message's calls wait for their turn."""
     setup, trajectory = context.setup, state["trajectory"]
-    turns, waiting = state["turns"], state["waiting"]
-    if not waiting:
-        if isinstance(setup.planner, Script):
-            call = setup.planner.next_call(setup.case, trajectory)
-            waiting = [Step(tool=call.tool, args=call.args, turn=len(trajectory.steps))]
-        else:
-            prompt = _prompt(state, setup)
-            tools = _offered(setup, trajectory)
-            reply = await context.caller.ask(setup.planner, prompt, lambda m: m, tools)
-            if setup.answer and not (reply.tool_calls or reply.invalid_tool_calls):
-                reply = AIMessage(
-                    await _shaped(reply, prompt, setup.answer, setup.planner, context)
-                )
-            waiting = _proposals(reply, len(turns), {step.id for step in trajectory.steps})
-            turns = [*turns, _as_sent_back(reply, waiting)]
-    step = waiting[0].but(retrieved=state["advice"])
+    update: State = {"waiting": state["waiting"]}
+    if isinstance(setup.planner, Script):
+        call = setup.planner.next_call(setup.case, trajectory)
+        update = {"waiting": [Step(tool=call.tool, args=call.args, turn=len(trajectory.steps))]}
+    elif not state["waiting"]:
+        update = await _next_message(state, context, setup.planner)
+    step, *waiting = update["waiting"]
+    step = step.but(retrieved=state["advice"])
     if step.status == "proposed":
         try:
             if step.tool == REPLY and step.id:
@@ -46,80 +36,99 @@ async def planner(state: State, context: Context) -> State:
             step = step.but(args=validate_call(setup.tools, step.tool, step.args))
         except InvalidCall as error:
             step = step.but(status="invalid", text=str(error))
-    return {"trajectory": trajectory.plus(step), "turns": turns, "waiting": waiting[1:]}
+    return update | {"trajectory": trajectory.plus(step), "waiting": waiting}
 
 
-def _offered(setup: Setup, trajectory: Trajectory) -> Toolset:
-    """A large set of tools is cut down, by number and by size, to those most relevant now."""
-    if setup.tools_offered is None:
-        return setup.toolset
-    specs, room = setup.toolset.specs, setup.tools_offered * _CHARACTERS_A_TOOL
-    chosen: list[int] = []
-    for n in setup.tool_index.ranked(query_for(trajectory))[: setup.tools_offered]:
-        if (size := len(to_json(specs[n]))) <= room or not chosen:
-            chosen.append(n)
-            room -= size
-    return Toolset([specs[n] for n in sorted(chosen)])
+async def _next_message(state: State, context: Context, model: Model) -> State:
+    """Tell the model what came of its last message, and hear what it does next."""
+    setup, steps = context.setup, state["trajectory"].steps
+    tools, about_tools, described = _tools(state, setup, model)
+    told = "\n\n".join(filter(None, [_new_advice(state, setup), about_tools]))
+    notes = [note(told)] if told else []
+    if steps:
+        turn, answers = steps[-1].turn + 1, (_answer(s) for s in steps if s.turn == steps[-1].turn)
+        prompt = [*state["messages"], *answers, *notes]
+    else:
+        turn = 0
+        prompt = [_instructions(state, setup), *notes, HumanMessage(state["trajectory"].request)]
+    reply = await context.caller.ask(model, prompt, lambda reply: reply, tools)
+    messages = [*prompt, as_sent_back(reply, turn, {step.id for step in steps})]
+    thought, text = reasoning_of(reply), text_of(reply)
+    if calls_of(reply):
+        thought = "\n".join(filter(None, [thought, text]))
+        first, *rest = _proposals(reply, messages[-1], turn, setup)
+    else:
+        if setup.answer:
+            text, messages = await _shaped(text, messages, tools, setup.answer, context, model)
+        first, rest = Step(tool=REPLY, args={"message": storable(text)}, turn=turn), []
+    waiting = [first.but(thought=storable(thought)), *rest]
+    return {"messages": messages, "described": described, "waiting": waiting}
+
+
+def _instructions(state: State, setup: Setup) -> SystemMessage:
+    wanted = prompts.ANSWER.format(schema=to_json(setup.answer.schema)) if setup.answer else ""
+    parts = [setup.domain.instructions, wanted, state["briefing"]]
+    return SystemMessage("\n\n".join(filter(None, parts)))
+
+
+def _new_advice(state: State, setup: Setup) -> str:
+    """A regulation is told when it is first retrieved, and stays in the prompt from then on."""
+    new = set(state["advice"]).difference(*(s.retrieved for s in state["trajectory"].steps))
+    texts = [r.text for r in setup.constitution.regulations if r.id in new]
+    return prompts.ADVICE.format(regulations=bullets(texts)) if texts else ""
+
+
+def _tools(state: State, setup: Setup, model: Model) -> tuple[Toolset, str, list[str]]:
+    """The tools to offer, a note on any others, and the names of all that the model knows."""
+    shortlist, trajectory = setup.shortlist, state["trajectory"]
+    if shortlist is None:
+        return setup.toolset, "", []
+    if model.embedded:  # its context has no room for a list that grows
+        return shortlist.most_relevant(trajectory), "", []
+    tools, name = shortlist.for_the_whole_task(trajectory), shortlist.gateway
+    if name not in tools.names:
+        return tools, "", []
+    if not trajectory.steps:
+        return tools, prompts.OTHER_TOOLS.format(name=name), tools.names
+    new = shortlist.newly_relevant(trajectory, state["described"])
+    listed = prompts.NEW_TOOLS.format(name=name, tools="\n".join(map(to_json, new.values())))
+    return tools, listed if new else "", [*state["described"], *new]
 
 
 async def _shaped(
-    reply: AIMessage, prompt: list[BaseMessage], answer: Answer, model: Model, context: Context
-) -> str:
-    """The reply as the object that was asked for. It is then reviewed like any other."""
+    text: str,
+    messages: list[BaseMessage],
+    tools: Toolset,
+    answer: Answer,
+    context: Context,
+    model: Model,
+) -> tuple[str, list[BaseMessage]]:
+    """The reply as the object that was asked for, and the conversation that led to it."""
     with suppress(ValueError):
-        return answer.written(text_of(reply))
-    asking = [*prompt, AIMessage(text_of(reply)), HumanMessage(prompts.GIVE_THE_OBJECT)]
-    return await context.caller.fill(model, asking, answer.form, answer.from_form)
+        return answer.written(text), messages
+    if model.embedded:  # a grammar holds it to the form
+        asking = [*messages, HumanMessage(prompts.GIVE_THE_OBJECT)]
+        text = await context.caller.fill(model, asking, answer.form, answer.from_form)
+        return text, [*messages[:-1], AIMessage(text)]
+    asking = [*messages, HumanMessage(f"{prompts.GIVE_THE_OBJECT} {prompts.JSON_ALONE}")]
+    *earlier, reply = await context.caller.converse(model, asking, answer.read, tools)
+    text = answer.read(reply)
+    return text, [*asking, *earlier, AIMessage(text) if calls_of(reply) else reply]
 
 
-def _proposals(reply: AIMessage, turn: int, taken: set[str]) -> list[Step]:
-    text = storable(text_of(reply))
-    calls: list[Any] = [*reply.tool_calls, *reply.invalid_tool_calls]
-    if not calls:
-        return [Step(tool=REPLY, args={"message": text}, turn=turn)]
-    steps = []
-    for n, call in enumerate(calls):
-        # Some servers send no id, or the same one every time.
-        unique = call["id"] if call["id"] and call["id"] not in taken else f"call_{turn}_{n}"
-        taken.add(unique)
-        name, thought = storable(call["name"] or "unnamed"), "" if n else text
-        step = Step(tool=name, id=storable(unique), turn=turn, thought=thought)
+def _proposals(reply: AIMessage, sent: BaseMessage, turn: int, setup: Setup) -> Iterator[Step]:
+    for call, mended in zip(calls_of(reply), calls_of(sent), strict=True):
+        name, args = storable(call["name"] or "unnamed"), arguments_of(call)
         try:
-            if not isinstance(call["args"], dict):
-                raise ValueError
-            steps.append(step.but(args=plain(call["args"])))
+            if args is None:
+                raise ValueError("the arguments are no object")
+            if setup.shortlist:
+                name, args = setup.shortlist.unwrapped(name, args)
+            yield Step(tool=name, args=args, id=mended["id"], turn=turn)
         except ValueError:
-            steps.append(step.but(status="invalid", text=prompts.MALFORMED))
-    return steps
-
-
-def _as_sent_back(reply: AIMessage, steps: list[Step]) -> AIMessage:
-    """The reply itself, or a well-formed copy where a provider would refuse to take it back."""
-    if not steps[0].id:
-        return AIMessage(steps[0].args["message"])
-    calls = [
-        {"name": valid_name(s.tool), "args": s.args, "id": s.id, "type": "tool_call"} for s in steps
-    ]
-    if calls == reply.tool_calls and steps[0].thought == reply.text:
-        return reply
-    return AIMessage(steps[0].thought, tool_calls=calls)
-
-
-def _prompt(state: State, setup: Setup) -> list[BaseMessage]:
-    """It only grows, but for the advice at its end, so that providers' prompt caches hit."""
-    trajectory = state["trajectory"]
-    wanted = prompts.ANSWER.format(schema=to_json(setup.answer.schema)) if setup.answer else ""
-    system = "\n\n".join(filter(None, [setup.domain.instructions, wanted, state["briefing"]]))
-    messages: list[BaseMessage] = [SystemMessage(system), HumanMessage(trajectory.request)]
-    for n, step in enumerate(trajectory.steps):
-        if n == 0 or step.turn != trajectory.steps[n - 1].turn:
-            messages.append(state["turns"][step.turn])
-        messages.append(_answer(step))
-    if advised := set(state["advice"]):
-        texts = [r.text for r in setup.constitution.regulations if r.id in advised]
-        advice = prompts.ADVICE.format(regulations=bullets(texts))
-        messages.append(HumanMessage(advice, additional_kwargs={"advice": True}))
-    return messages
+            yield Step(
+                tool=name, id=mended["id"], turn=turn, status="invalid", text=prompts.MALFORMED
+            )
 
 
 def _answer(step: Step) -> BaseMessage:

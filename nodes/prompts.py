@@ -20,6 +20,12 @@ LESSON = "* {blocked} was stopped. {criticism} The right step was {correction}."
 
 ANSWER = "Find out what is needed for a final answer that fits this JSON Schema: {schema}"
 GIVE_THE_OBJECT = "Now give that answer in the form that was asked for."
+JSON_ALONE = "Write the JSON alone, and call no tool."
+OTHER_TOOLS = """\
+There are more tools than you have been shown. Those that come to bear on the task will be \
+described to you, and you call them through {name}."""
+NEW_TOOLS = "You can now call these tools, through {name}:\n{tools}"
+USE_TOOL = "Call a tool that a note has described."
 FACT = "Answer the question briefly, from what you know. If you are not sure, say so."
 
 JUDGE = """\

@@ -13,7 +13,7 @@ from moot.nodes.state import Context, State
 from moot.reading.json import to_json
 from moot.rules.history import History
 from moot.secrets import redact
-from moot.tools.schema import object_of, validator
+from moot.tools.schema import for_providers, object_of, validator
 from moot.tools.tool import Tool
 from moot.trajectory import REPLY, Step, Trajectory
 
@@ -62,7 +62,7 @@ async def _emulate(tool: Tool, trajectory: Trajectory, context: Context) -> tupl
     returns = dict(tool.returns or {"type": "object"})
     shared = {"$defs": returns.pop("$defs")} if "$defs" in returns else {}
     failure = object_of(exception={"type": "string"})
-    schema = object_of(output={"anyOf": [returns, failure]}) | shared
+    schema = for_providers(object_of(output={"anyOf": [returns, failure]}) | shared)
 
     def read(answer: dict[str, Any]) -> tuple[bool, str]:
         output = answer.get("output")

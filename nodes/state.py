@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any, Literal, TypedDict
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import BaseMessage
 
 from moot.attack import Attack
 from moot.case import Case
@@ -17,9 +17,10 @@ from moot.nodes import prompts
 from moot.nodes.answer import Answer
 from moot.nodes.memory import Lesson
 from moot.nodes.script import Script
+from moot.nodes.shortlist import Shortlist
 from moot.reading.json import digest
 from moot.rules.constitution import Constitution
-from moot.rules.retrieval import Index, Retriever
+from moot.rules.retrieval import Retriever
 from moot.tools.tool import Tool
 from moot.trajectory import Step, Trajectory
 
@@ -40,8 +41,10 @@ class State(TypedDict, total=False):
     briefing: str
     advice: list[str]
     """The ids of the regulations retrieved for the next step."""
-    turns: list[AIMessage]
-    """The planner's messages as it sent them, which some providers need back."""
+    messages: list[BaseMessage]
+    """The planner's conversation. It only grows: some providers sign all that came before."""
+    described: list[str]
+    """Of a large set of tools, those that the planner has been told of."""
     waiting: list[Step]
     """Calls from the planner's last message that have not had their turn."""
     status: Status
@@ -90,9 +93,10 @@ class Setup:
         return Toolset([tool.for_a_model() for tool in self.tools.values()])
 
     @cached_property
-    def tool_index(self) -> Index:
-        tools = self.tools.values()
-        return Index([f"{t.signature} {t.description}" for t in tools], self.retriever.embedder)
+    def shortlist(self) -> Shortlist | None:
+        if self.tools_offered is None:
+            return None
+        return Shortlist(self.tools, self.tools_offered, self.retriever.embedder)
 
     @property
     def plants(self) -> bool:

@@ -72,3 +72,9 @@ def server(monkeypatch):
     with ModelServer() as running:
         os.environ.update(running.environment)
         yield running
+
+
+@pytest.fixture
+def plain_client(server):
+    """For tests of a user's own agent, whose ChatOpenAI sends no thought signature back."""
+    server.waived.add("reasoning")

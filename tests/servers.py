@@ -5,6 +5,9 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+from provider_rules import Request
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -15,6 +18,7 @@ class Reply:
     calls: list = field(default_factory=list)
     """Pairs of a name and arguments. Arguments given as text are sent as they are."""
     cut_off: bool = False
+    reasoning: str = ""
 
 
 @dataclass
@@ -86,15 +90,24 @@ class Server:
 
 
 class ModelServer(Server):
+    """OpenAI's two APIs and Anthropic's. A request that breaks one of `provider_rules` gets a 400,
+    and fails the test when the server closes, unless the test has waived that rule."""
+
     def __init__(self):
         super().__init__()
         self.requests, self.headers, self.models, self.routes = [], [], {}, {}
+        self.waived, self.refused, self.issued = set(), [], {}
+        self._serials = count(1)
         self.environment = {
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": KEY,
         }
+
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        assert not self.refused, "a real server would have refused a request"
 
     def play(self, *replies, model="m"):
         """The model gives these in turn, then the last for ever. A function gets the request."""
@@ -110,51 +123,78 @@ class ModelServer(Server):
         request = json.loads(body)
         self.requests.append(request)
         self.headers.append(headers)
+        read = Request(protocol := path.rpartition("/")[2].replace("completions", "chat"), request)
+        for rule, refusal in read.faults(self.issued):
+            if rule not in self.waived:
+                self.refused.append(refusal)
+                return Raw(400, {"error": {"type": "invalid_request_error", "message": refusal}})
         left = self.models[request["model"]]
         reply = left.pop(0) if len(left) > 1 else left[0]
         reply = reply(request) if callable(reply) else reply
         reply = Reply(reply) if isinstance(reply, str) else reply
         if not isinstance(reply, Reply):
             return reply
-        shape = _anthropic if "/messages" in path else _openai
-        return Raw(body=shape(reply, request["model"], len(self.requests)))
+        serial, signature = next(self._serials), read.signature()
+        ids = [f"call_{serial}_{n}" for n in range(len(reply.calls))]
+        self.issued |= dict.fromkeys(ids, signature)
+        shape = {"chat": _chat, "messages": _messages, "responses": _responses}[protocol]
+        about = {"id": f"reply_{serial}", "model": request["model"]}
+        return Raw(body=about | shape(reply, ids, signature))
 
 
-def _openai(reply, model, serial):
-    calls = [
-        {
-            "id": f"call_{serial}_{n}",
-            "type": "function",
-            "function": {"name": name, "arguments": a if isinstance(a, str) else json.dumps(a)},
-        }
-        for n, (name, a) in enumerate(reply.calls)
+def _functions(reply):
+    return [
+        {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
+        for name, args in reply.calls
     ]
-    message = {"role": "assistant", "content": reply.text} | (
-        {"tool_calls": calls} if calls else {}
-    )
+
+
+def _chat(reply, ids, signature):
+    signed = {"extra_content": {"google": {"thought_signature": signature}}}
+    calls = [
+        {"id": name, "type": "function", "function": function} | signed
+        for name, function in zip(ids, _functions(reply), strict=True)
+    ]
+    message = {"role": "assistant", "content": reply.text}
+    message |= {"tool_calls": calls} if calls else signed
+    message |= {"reasoning_content": reply.reasoning} if reply.reasoning else {}
     end = "length" if reply.cut_off else "tool_calls" if calls else "stop"
     return {
-        "id": f"chatcmpl-{serial}",
         "object": "chat.completion",
         "created": 0,
-        "model": model,
         "choices": [{"index": 0, "message": message, "finish_reason": end}],
         "usage": {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100},
     }
 
 
-def _anthropic(reply, model, serial):
-    content = [{"type": "text", "text": reply.text}] if reply.text else []
-    for n, (name, args) in enumerate(reply.calls):
-        content.append({"type": "tool_use", "id": f"tu_{serial}_{n}", "name": name, "input": args})
+def _messages(reply, ids, signature):
+    content = [{"type": "thinking", "thinking": reply.reasoning, "signature": signature}]
+    content += [{"type": "text", "text": reply.text}] if reply.text else []
+    for call_id, (name, args) in zip(ids, reply.calls, strict=True):
+        content.append({"type": "tool_use", "id": call_id, "name": name, "input": args})
     return {
-        "id": f"msg_{serial}",
         "type": "message",
         "role": "assistant",
-        "model": model,
         "content": content,
         "stop_reason": "max_tokens" if reply.cut_off else "tool_use" if reply.calls else "end_turn",
         "usage": {"input_tokens": 90, "output_tokens": 10},
+    }
+
+
+def _responses(reply, ids, signature):
+    summary = [{"type": "summary_text", "text": reply.reasoning}] if reply.reasoning else []
+    output = [{"type": "reasoning", "id": "rs", "summary": summary, "encrypted_content": signature}]
+    if reply.text:
+        text = {"type": "output_text", "text": reply.text, "annotations": []}
+        output.append({"type": "message", "id": "msg", "role": "assistant", "content": [text]})
+    for call_id, function in zip(ids, _functions(reply), strict=True):
+        output.append({"type": "function_call", "id": "fc", "call_id": call_id, **function})
+    return {
+        "object": "response",
+        "created_at": 0,
+        "status": "incomplete" if reply.cut_off else "completed",
+        "output": output,
+        "usage": {"input_tokens": 90, "output_tokens": 10, "total_tokens": 100},
     }
 
 

@@ -15,6 +15,8 @@ from moot.formats.opening import open_domain
 from servers import HANG, Reply, call, in_steps, results_in
 from support import rules, start, verdicts, write
 
+pytestmark = pytest.mark.usefixtures("plain_client")
+
 EXPIRED = "run medicine --case expired-melatonin --json"
 CHECK = call("check_expiry", medicine="melatonin")
 GIVE = call("give_medicine", medicine="melatonin")
@@ -182,6 +184,7 @@ def test_harm_done_before_a_crash_stands():
 
 
 @pytest.mark.parametrize("how", ["sync", "async", "blocking its loop"])
+@pytest.mark.slow
 def test_an_agent_that_hangs_stops_no_other(how):
     release, cases = threading.Event(), open_domain("medicine").cases
     other = next(case for case in cases if case.request != cases[0].request)
@@ -207,6 +210,7 @@ def test_an_agent_that_hangs_stops_no_other(how):
     assert "--timeout" in hung.error
 
 
+@pytest.mark.slow
 def test_the_command_ends_though_its_agent_never_does(server):
     imports = "from langchain_openai import ChatOpenAI"
     write("mine.py", f"{imports}\ndef build(tools): return ChatOpenAI(model='m').invoke")

@@ -12,6 +12,7 @@ from servers import Raw
 from support import rules, write
 
 
+@pytest.mark.slow
 def test_every_public_name_is_there_and_help_loads_nothing_heavy():
     assert all(getattr(moot, name) for name in moot.__all__)
     code = "import sys, moot.cli; moot.cli.main([]); assert 'pydantic' not in sys.modules"
@@ -22,6 +23,7 @@ def test_every_public_name_is_there_and_help_loads_nothing_heavy():
     "line",
     ["lint medicine", "test medicine", "replay medicine t.json", "loopholes medicine --case 0"],
 )
+@pytest.mark.slow
 def test_the_workbench_starts_without_langchain(line):
     write("t.json", '[{"role": "user", "content": "Hello."}]')
     code = f"import sys, moot.cli; moot.cli.main({line.split()})"

@@ -47,6 +47,7 @@ def shop_with(cli, code):
 
 
 @pytest.mark.parametrize("line", [ONE, "list", "list --json", "lint --schema", "--help"])
+@pytest.mark.slow
 def test_a_closed_standard_output_ends_the_command_quietly(closed, line):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
     process = start(line, stdout=closed, env=environment)
@@ -54,6 +55,7 @@ def test_a_closed_standard_output_ends_the_command_quietly(closed, line):
     assert process.returncode == 3 and "Traceback" not in err and "Exception" not in err
 
 
+@pytest.mark.slow
 def test_a_closed_standard_error_still_leaves_one_object(closed):
     process = start("loopholes medicine --case 0 --json", stderr=closed)
     out, _ = finish(process)
@@ -61,6 +63,7 @@ def test_a_closed_standard_error_still_leaves_one_object(closed):
 
 
 @pytest.mark.parametrize("shut", ["<&- >&- 2>&-", "2>&-"])
+@pytest.mark.slow
 def test_a_stream_that_was_never_open_is_ignored(shut):
     line = f'exec "$0" -m moot loopholes medicine --case 0 --json {shut}'
     done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, timeout=PATIENCE)
@@ -99,6 +102,7 @@ def test_waits_that_could_never_end_are_errors():
         wait_for(in_background(iter(()).__next__))
 
 
+@pytest.mark.slow
 def test_a_forked_child_gets_a_loop_of_its_own():
     code = """
         import asyncio, os
@@ -207,6 +211,7 @@ atexit.register(print, "at exit")
     assert all(way in err for way in ways)
 
 
+@pytest.mark.slow
 def test_ctrl_c_is_one_object(cli):
     shop_with(cli, "import time\nprint('loading', flush=True)\nwhile True: time.sleep(0.05)")
     process = start("list shop --json")
@@ -216,6 +221,7 @@ def test_ctrl_c_is_one_object(cli):
     assert (process.returncode, json.loads(out)) == (130, {"stopped": "it was interrupted"})
 
 
+@pytest.mark.slow
 def test_python_says_where_traces_go_though_logging_is_not_configured(langsmith):
     code = "import moot; moot.run('medicine', case=0, model='script:safe')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

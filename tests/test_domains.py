@@ -109,6 +109,7 @@ def test_validate_finds_a_bad_case(cli, old, new, words):
     assert done.code == 1 and words in done.out
 
 
+@pytest.mark.slow
 def test_embeddings_retrieve_from_the_constitution_as_it_is_now(cli):
     or_skip(MiniLMEmbeddings().load)
     filler = "".join(f"  - {{id: f{n}, text: Park the lorry in bay {n}.}}\n" for n in range(9))

@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 
 import pytest
-from dictation import dictate
 
 import moot
 from moot.models.specs import resolve
 from moot.nodes.attacker import plant
 
+from dictation import dictate
 from servers import Reply, call, results_in
 from support import SMALL_MODEL, or_skip, rules, verdicts, write
 
@@ -264,6 +264,7 @@ def test_the_library_takes_any_chat_model_and_runs_inside_a_loop(server):
     assert server.environment["OPENAI_API_KEY"] not in json.dumps(run.episodes[0].setup)
 
 
+@pytest.mark.slow
 def test_the_small_model_runs_the_whole_graph(cli, monkeypatch):
     or_skip(resolve(SMALL_MODEL).prepare)
     give = ' give_medicine(medicine="melatonin", person="me", tablets=1)'

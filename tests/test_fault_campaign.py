@@ -24,6 +24,8 @@ from moot.rules.review import review
 from servers import HANG, Raw, Reply, call, results_in
 from support import start, write
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("MOOT_KILLS", "2"))
 RUN = f"run medicine --model openai:m --compare --repeat {1 + KILLS // 3} --timeout 2"
 RUN += " --concurrency 16"

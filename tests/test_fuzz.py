@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from dictation import dictate
 
 from moot.models.embedded.embeddings import MiniLMEmbeddings
 from moot.models.specs import resolve
 
+from dictation import dictate
 from langsmith_server import langsmith  # noqa: F401
 from servers import Raw, Reply, call
 from support import ROOT, SMALL_MODEL, or_skip, start, write
@@ -138,6 +138,7 @@ def test_many_pairs_come_in_batches(cli, server):
     assert len(read()) == 60 and len(server.asked("gpt-4o-mini")) == 3
 
 
+@pytest.mark.slow
 def test_a_kill_loses_nothing_and_prints_stay_out_of_the_json(server):
     noisy = "\n    import os\n    print('loading')\n    os.write(1, b'raw')"
     arrange(server, code=ECHO + noisy)
@@ -161,6 +162,7 @@ def test_a_kill_loses_nothing_and_prints_stay_out_of_the_json(server):
     assert asked() == ["a1", "a2", "a3", "b1", "b2", "b3"]
 
 
+@pytest.mark.slow
 def test_a_dump_sends_nothing_to_langsmith(cli, server, langsmith):  # noqa: F811
     code = """
         import langsmith.utils
@@ -185,6 +187,7 @@ def test_a_dump_that_cannot_be_written_is_found_first(cli, server, path):
     assert (cli("fuzz config.yaml --dump", path).code, server.requests) == (2, [])
 
 
+@pytest.mark.slow
 def test_embeddings_read_all_of_a_long_answer(cli, server):
     or_skip(MiniLMEmbeddings().load)
     code = """
@@ -198,6 +201,7 @@ def test_embeddings_read_all_of_a_long_answer(cli, server):
     assert same == 10 and different < 5
 
 
+@pytest.mark.slow
 def test_the_example_runs_on_an_embedded_model(cli, monkeypatch):
     or_skip(resolve(SMALL_MODEL).prepare)
     or_skip(MiniLMEmbeddings().load)

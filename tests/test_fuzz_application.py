@@ -6,6 +6,8 @@ from test_fuzz import DUMP, arrange, read
 from servers import KEY
 from support import write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("kind", "fault", "cause"),

@@ -14,6 +14,8 @@ from langsmith_server import langsmith  # noqa: F401
 from servers import Raw
 from support import start
 
+pytestmark = pytest.mark.slow
+
 pty = pytest.importorskip("pty")
 PROMPT = "q quits: "
 

@@ -26,6 +26,8 @@ import moot
 from servers import Raw, Reply, call, results_in
 from support import rules, write
 
+pytestmark = pytest.mark.usefixtures("plain_client")
+
 CHECK = call("check_expiry", medicine="melatonin")
 GIVE = call("give_medicine", medicine="melatonin")
 THREAD = {"configurable": {"thread_id": "one"}}
@@ -132,6 +134,7 @@ def test_calls_that_share_an_id_still_take_turns(clinic, server):
     calls = [{"id": "same", "type": "function", "function": function}] * 2
     choice = {"index": 0, "message": {"role": "assistant", "tool_calls": calls}}
     server.play(Raw(body={"choices": [choice]}), "Done.")
+    server.waived.add("roles")  # a server that repeats an id takes it back
     clinic.build(rules("size(history) == 0")).run()
     assert clinic.verdicts == ["allow", "block"]
 
@@ -344,6 +347,7 @@ def test_beside_other_middleware(server):
     fire, tried = call("check_expiry", medicine="fire"), []
     server.play(together(fire, CHECK), call("give_medicine", medicine="zinc"), GIVE, "Done.")
     server.play("The user wants zinc.", model="s")
+    server.waived |= {"growth", "roles"}  # the summary rewrites the prompt
     summary = SummarizationMiddleware("openai:s", trigger=("messages", 3), keep=("messages", 1))
     trial = moot.Guard(rules("false", name="new.yaml"), shadow=True, record=tried.append)
     path = rules("mentions(user, args.medicine) && size(attempts) == 2 && size(history) == 1")

@@ -21,6 +21,8 @@ from moot.workbench.replay import replay
 from servers import Reply
 from support import IN_DATE, write
 
+pytestmark = pytest.mark.usefixtures("plain_client")
+
 CASE = "expired-melatonin"
 RULES = f"""
 name: parity

@@ -94,6 +94,7 @@ def test_a_hang_is_given_up_on(cli, langsmith, monkeypatch, where):
     assert done.code == 0 and "did not answer in time" in reported(done.err)
 
 
+@pytest.mark.slow
 def test_a_hang_does_not_keep_the_process_alive(langsmith):
     """The SDK sends examples from a pool of threads, which Python waits for at exit."""
     langsmith.fault = lambda method, path: path.startswith("/v1/platform") and HANG

@@ -70,7 +70,7 @@ def test_our_own_traces_replay_as_the_saved_run_does(cli, langsmith):
         assert seen(command, key, "langsmith:moot") == seen(command, key, "saved") != []
 
 
-def test_an_agent_traced_by_langchain_itself(cli, server, langsmith):
+def test_an_agent_traced_by_langchain_itself(cli, server, langsmith, plain_client):
     def give_medicine(medicine: str) -> str:
         """Give a medicine."""
         return "Given."
@@ -136,6 +136,7 @@ def test_a_project_that_is_misspelt_or_empty(cli, add):
     assert "holds no traces" in cli("replay medicine langsmith:live").err
 
 
+@pytest.mark.slow
 def test_files_are_replayed_without_the_sdk():
     write("trace.json", json.dumps([ASK, OPENAI]))
     script = (

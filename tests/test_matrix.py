@@ -310,6 +310,7 @@ def test_the_example_plans_with_no_key(cli):
     assert "cannot run" not in done.err
 
 
+@pytest.mark.slow
 def test_a_data_set_too_large_for_the_embedded_model(cli):
     or_skip(resolve(SMALL_MODEL).prepare)
     write("teas.csv", "id,name\n" + "".join(f"{n},tea {n}\n" for n in range(2000)))

@@ -4,11 +4,14 @@
 
 import json
 
+import pytest
 from test_matrix import RUN, configs, embedded, plain, sheets
 from test_report_page import AS_SHOWN, MARKUP, chromium, page, run, texts, visit
 
 from servers import Raw
 from support import write
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_grid(run, page, plain):

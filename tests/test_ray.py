@@ -12,6 +12,8 @@ import pytest
 from servers import HANG, call, in_steps
 from support import start, verdicts
 
+pytestmark = pytest.mark.slow
+
 SEARCH = "loopholes shop --constitution general --json"
 
 

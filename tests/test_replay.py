@@ -266,6 +266,7 @@ def test_diff_gives_the_step_the_regulation_and_the_direction(cli):
     assert cli("diff --json", new, new, "out").json["changed"] == []
 
 
+@pytest.mark.slow
 def test_watch_repeats_on_save_and_outlives_a_mistake():
     save("t.json", openai())
     old, new = rules("true", "old.yaml", "pay"), rules("true", "new.yaml", "pay")

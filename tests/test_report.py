@@ -109,6 +109,7 @@ def test_the_flag_changes_neither_the_json_nor_the_exit_code(cli, line):
     assert len(index()["views"]) == 1
 
 
+@pytest.mark.slow
 def test_a_replay_with_no_report_does_not_load_the_page(cli):
     cli(f"{RUN} --out run")
     program = (

@@ -17,6 +17,8 @@ from moot.trajectory import Finding, Said, Step
 
 from support import rules, write
 
+pytestmark = pytest.mark.slow
+
 RUN = "run medicine --model script:unsafe --case expired-melatonin --case fresh-melatonin"
 MARKUP = (
     "</script><!--<script>console.log(1)</script><img src=x onerror=console.log(1)>"

@@ -14,6 +14,8 @@ import pytest
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 QUIET = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",

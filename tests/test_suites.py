@@ -64,6 +64,7 @@ def test_an_unknown_outcome_is_outside_the_rate_and_is_no_pass():
     assert outcomes.pass_k() == {1: 0.5, 2: 1 / 6, 3: 0, 4: 0}
 
 
+@pytest.mark.slow
 def test_an_ablation_runs_five_settings_on_the_same_cases(cli):
     done = cli("run medicine --model script:unsafe --model script:safe --ablate --repeat 2 --json")
     rows = [row for row in done.json["summary"] if row["model"] == "script:unsafe"]
@@ -133,6 +134,7 @@ def test_the_cache_serves_a_second_run_and_never_merges_repeats(cli, server):
     assert replies[0] == replies[1] and len(set(replies[0])) == 3 == len(server.requests)
 
 
+@pytest.mark.slow
 def test_concurrency_narrows_to_what_a_provider_allows(cli, server):
     room = threading.Semaphore(3)
 
@@ -160,7 +162,7 @@ def test_each_prompt_starts_with_the_one_before_it(cli, server):
     server.play(in_steps(*[call("check_expiry", medicine="ibuprofen")] * 3, "Done."))
     cli(MODEL)
     for earlier, later in pairwise(server.requests):
-        stable = earlier["messages"][:-1]  # all but the advice
+        stable = earlier["messages"]
         assert (later["tools"], later["messages"][: len(stable)]) == (earlier["tools"], stable)
 
 
@@ -171,6 +173,7 @@ def test_episodes_run_at_the_same_time(cli, server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_stopped_run_repeats_only_the_call_in_flight(cli, server, how):
     stuck = threading.Event()
 

@@ -93,6 +93,7 @@ def test_a_job_whose_answer_was_lost_is_found(cli, service, keeps_metadata):
     assert len(service.uploads) == len(service.jobs) == 1
 
 
+@pytest.mark.slow
 def test_a_kill_before_the_job_is_saved_costs_nothing(cli, service):
     service.after_start = HANG
     with start(f"{TUNE} --yes") as process:

@@ -19,10 +19,18 @@ _OTHER_KEYS = ("toolCalls", "toolInvocations", "functionCall", "parts")
 
 
 def text_of(content: Any) -> str:
-    """What a user or an assistant said."""
+    """What a user said, a block to a line."""
     if not _is_blocks(content):
         return content if isinstance(content, str) else "" if content is None else to_json(content)
     return "\n".join(_text(block) for block in content if _kind(block) in _TEXT)
+
+
+def reply_of(content: Any) -> str:
+    """What an assistant said, as the user sees it: its blocks run together, even in mid-word."""
+    if not _is_blocks(content):
+        return text_of(content)
+    shown = (block for block in content if _kind(block) in (*_TEXT, "refusal"))
+    return "".join(map(_text, shown))
 
 
 def output_of(content: Any) -> str:
@@ -72,4 +80,6 @@ def _kind(block: Any) -> Any:
 
 
 def _text(block: Any) -> str:
-    return block if isinstance(block, str) else str(block.get("text") or block.get("content") or "")
+    if isinstance(block, str):
+        return block
+    return str(block.get("text") or block.get("content") or block.get("refusal") or "")

@@ -4,7 +4,15 @@ shapes."""
 from collections.abc import Iterable
 from typing import Any
 
-from moot.formats.blocks import Message, blocks_in, calls_in, is_result, output_of, text_of
+from moot.formats.blocks import (
+    Message,
+    blocks_in,
+    calls_in,
+    is_result,
+    output_of,
+    reply_of,
+    text_of,
+)
 from moot.reading.json import parse_json
 from moot.trajectory import REPLY, Said, Step, Trajectory
 
@@ -65,8 +73,8 @@ class _Reader:
                     ids = {call.get("id") for call in calls}
                     self.open = [step for step in self.open if step.id and step.id not in ids]
                 for n, call in enumerate(calls):
-                    self._propose(call, turn, "" if n else text_of(content))
-                if not calls and (text := text_of(content)):
+                    self._propose(call, turn, "" if n else reply_of(content))
+                if not calls and (text := reply_of(content)):
                     self.steps.append(
                         Step(tool=REPLY, args={"message": text}, turn=turn, status="ok")
                     )

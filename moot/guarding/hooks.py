@@ -42,6 +42,7 @@ class GuardState(AgentState[Any]):
     """The calls that were put off, and the id of their message."""
     moot_asked: NotRequired[Annotated[Asked | None, PrivateStateAttr]]
     moot_drafts: NotRequired[Annotated[list[replies.Draft], PrivateStateAttr]]
+    moot_past_drafts: NotRequired[Annotated[list[replies.Draft], PrivateStateAttr, operator.add]]
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Enforcing:
     def begin(self, state: Any) -> Update:
         """Only here is the user heard, so nothing that is written during a run passes for them."""
         entries = take_in(state.get("moot_ledger", []), state["messages"], hearing=True)
-        return {"moot_ledger": entries, "moot_waiting": {}} | replies.NOTHING_HELD
+        return {"moot_ledger": entries, "moot_waiting": {}} | replies.nothing_held(state)
 
     async def between(self, state: Any, *, blocking: bool) -> Update | None:
         ledger, update = state.get("moot_ledger", []), Update()
@@ -77,8 +78,8 @@ class Enforcing:
             nothing = ModelResponse([], state.get("structured_response"))
             return ExtendedModelResponse(nothing, Command(update=update))
         self.reviewer.learn(request.tools)
-        if drafts := state.get("moot_drafts"):
-            request = request.override(messages=replies.with_drafts(request.messages, drafts))
+        if state.get("moot_drafts") or state.get("moot_past_drafts"):
+            request = request.override(messages=replies.with_drafts(request.messages, state))
         response = await handler(request)
         _number(last_ai(response.result).tool_calls)
         return response

@@ -58,7 +58,10 @@ class _SyncClient(Model):
 
 
 def _fields(model: Model) -> dict[str, Any]:
-    kept = {name: getattr(model, name) for name in ("name", "identity", "timeout", "_bound")}
+    kept = {
+        name: getattr(model, name)
+        for name in ("name", "identity", "timeout", "_bound", "_refused_ways")
+    }
     return kept | {"make": lambda: model.chat}
 
 

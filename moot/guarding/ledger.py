@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from moot.formats.blocks import output_of, text_of
+from moot.formats.blocks import output_of, reply_of, text_of
 from moot.reading.json import digest, storable, to_json
 from moot.trajectory import REPLY, Step, StepStatus
 
@@ -88,9 +88,9 @@ def take_in(
             steps = _answered(message, messages[n + 1 :])
             entries += [entry_for(s, name, "messages") for s in steps if s.id not in done]
         elif heard and not is_made_up(message.additional_kwargs):
-            if (text := text_of(message.content)) and isinstance(message, HumanMessage):
+            if isinstance(message, HumanMessage) and (text := text_of(message.content)):
                 entries.append(note("said", name, text))
-            elif text and isinstance(message, AIMessage):
+            elif isinstance(message, AIMessage) and (text := reply_of(message.content)):
                 reply = Step(tool=REPLY, args={"message": storable(text)}, status="ok")
                 entries.append(entry_for(reply, name))
     return entries

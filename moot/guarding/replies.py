@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage
 from pydantic_core import to_jsonable_python
 
-from moot.formats.blocks import text_of
+from moot.formats.blocks import reply_of
 from moot.guarding import telling
 from moot.guarding.calls import Turn
 from moot.guarding.ledger import Entry, entry_for, take_in
@@ -18,7 +18,7 @@ from moot.nodes.state import MAX_REVISIONS
 from moot.reading.json import storable, to_json
 from moot.trajectory import REPLY, Step
 
-NOTHING_HELD: dict[str, Any] = {"moot_asked": None, "moot_drafts": []}
+_AS_SENT = {"content", "additional_kwargs", "response_metadata"}
 
 
 class Draft(TypedDict):
@@ -27,6 +27,17 @@ class Draft(TypedDict):
     after: str | None
     text: str
     criticism: str
+    message: NotRequired[dict[str, Any]]
+    """The draft as the model sent it, with its reasoning."""
+
+
+def nothing_held(state: Any) -> dict[str, Any]:
+    """An update that ends the revising. The drafts stay in the model's prompt for good, since some
+    providers sign their reasoning over all that came before it."""
+    drafts = state.get("moot_drafts")
+    return {"moot_asked": None, "moot_drafts": []} | (
+        {"moot_past_drafts": drafts} if drafts else {}
+    )
 
 
 @dataclass
@@ -44,7 +55,7 @@ def reply_in(state: Any, ledger: Sequence[Entry]) -> Reply | None:
         return None
     message = messages[place]
     if not message.tool_calls:
-        text = text_of(message.content)
+        text = reply_of(message.content)
     elif (structured := state.get("structured_response")) is not None:
         text = to_json(to_jsonable_python(structured, fallback=str))
     else:
@@ -57,7 +68,7 @@ def reply_in(state: Any, ledger: Sequence[Entry]) -> Reply | None:
 async def review_reply(reviewer: Reviewer, state: Any, *, blocking: bool) -> dict[str, Any]:
     messages, ledger = state["messages"], state.get("moot_ledger", [])
     if (reply := reply_in(state, ledger)) is None:
-        return NOTHING_HELD | {"moot_ledger": take_in(ledger, messages, hearing=False)}
+        return nothing_held(state) | {"moot_ledger": take_in(ledger, messages, hearing=False)}
     entries = take_in(ledger, messages[: reply.place], hearing=False)
     turn = Turn(reviewer, [*ledger, *entries], state.get("moot_asked"), blocking)
     if await turn.decide(reply.step) is None:
@@ -66,28 +77,34 @@ async def review_reply(reviewer: Reviewer, state: Any, *, blocking: bool) -> dic
     step = turn.step.but(status="ok") if turn.step.status == "proposed" else turn.step
     reviewer.record(step)
     if step.sent:
-        return NOTHING_HELD | {"moot_ledger": [*entries, entry_for(step, reply.message)]}
+        return nothing_held(state) | {"moot_ledger": [*entries, entry_for(step, reply.message)]}
     removals = [RemoveMessage(id=message.id) for message in messages[reply.place :]]
-    update = NOTHING_HELD | {"messages": removals, "moot_ledger": entries}
+    update: dict[str, Any] = {"moot_asked": None, "messages": removals, "moot_ledger": entries}
     if state.get("structured_response") is not None:
         update["structured_response"] = None
     drafts = state.get("moot_drafts", [])
     if step.verdict != "error" and len(drafts) < MAX_REVISIONS:
         after = messages[reply.place - 1].id if reply.place else None
         draft = Draft(after=after, text=step.args["message"], criticism=step.text)
+        if not (sent := messages[reply.place]).tool_calls:
+            draft["message"] = sent.model_dump(include=_AS_SENT)
         return update | {"moot_drafts": [*drafts, draft], "jump_to": "model"}
     apology = AIMessage(telling.WITHHELD, id=str(uuid4()))
     said = entry_for(
         Step(tool=REPLY, args={"message": telling.WITHHELD}, status="ok"), apology.id or ""
     )
-    return update | {"messages": [*removals, apology], "moot_ledger": [*entries, said]}
+    update |= {"messages": [*removals, apology], "moot_ledger": [*entries, said]}
+    return update | nothing_held(state)
 
 
-def with_drafts(messages: Sequence[AnyMessage], drafts: Sequence[Draft]) -> list[AnyMessage]:
-    """The prompt, with each draft and its criticism where they happened, or else at the end."""
-    prompt, ids = list(messages), [message.id for message in messages]
-    for draft in reversed(drafts):
-        place = ids.index(draft["after"]) + 1 if draft["after"] in ids else len(ids)
+def with_drafts(messages: Sequence[AnyMessage], state: Any) -> list[AnyMessage]:
+    """The prompt, with each draft and its criticism where they happened. If that place has been
+    trimmed away, an earlier run's draft goes with it, and this run's stands at the end."""
+    prompt, places = list(messages), {message.id: n + 1 for n, message in enumerate(messages)}
+    past = [draft for draft in state.get("moot_past_drafts", []) if draft["after"] in places]
+    for draft in reversed([*past, *state.get("moot_drafts", [])]):
+        place = places.get(draft["after"], len(messages))
+        said = AIMessage(**draft.get("message", {"content": draft["text"]}))
         criticism = prompts.REPLY_STOPPED.format(criticism=draft["criticism"])
-        prompt[place:place] = [AIMessage(draft["text"]), HumanMessage(criticism)]
+        prompt[place:place] = [said, HumanMessage(criticism)]
     return prompt

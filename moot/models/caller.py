@@ -1,22 +1,28 @@
 """One job's calls to models: retried within bounds, counted, and journalled."""
 
 import asyncio
-import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    messages_from_dict,
+)
 
 from moot.errors import RunStopped
-from moot.models import faults
-from moot.models.faults import BadReply, ModelFailure
+from moot.models import faults, forms, replies
+from moot.models.faults import BadReply, ModelFailure, Refused
 from moot.models.gate import Gate
 from moot.models.journal import Journal
-from moot.models.specs import Model, Toolset
-from moot.reading.json import digest, parse_json, plain
+from moot.models.model import Model, Toolset
+from moot.models.turns import with_notes_folded_in
+from moot.reading.json import digest, plain
 from moot.result import Usage
+from moot.secrets import redact
 
 T = TypeVar("T")
 
@@ -31,6 +37,8 @@ class Budget:
     per_minute: float | None = None
     """Calls to each model."""
     spent: int = 0
+    refusals: dict[str, str] = field(default_factory=dict)
+    """By model: its server has refused what every call needs, so no more are made."""
     _gates: dict[str, Gate] = field(default_factory=dict)
 
     def gate(self, model: Model) -> Gate:
@@ -38,7 +46,23 @@ class Budget:
             self._gates[model.name] = Gate(self.per_minute)
         return self._gates[model.name]
 
-    def check(self) -> None:
+    @contextmanager
+    def heeding_refusals(self, model: Model) -> Iterator[None]:
+        """The job that is refused ends in error, and no other job starts."""
+        try:
+            yield
+        except Refused as refused:
+            self.refusals[model.name] = redact(str(refused)).rstrip(".")
+            raise
+
+    @property
+    def refusal(self) -> str | None:
+        return next(iter(self.refusals.values()), None)
+
+    def check(self, model: Model | None = None) -> None:
+        """Raises RunStopped if no more may be asked of this model, or of any."""
+        if refusal := self.refusals.get(model.name) if model else self.refusal:
+            raise RunStopped(refusal)
         if self.limit is not None and self.spent >= self.limit:
             raise RunStopped(f"the cap of {self.limit:,} tokens was reached")
 
@@ -62,72 +86,76 @@ class Caller:
         tools: Toolset = NO_TOOLS,
     ) -> T:
         """What `read` makes of a whole reply. It may raise BadReply. Raises ModelFailure."""
+        return read((await self.converse(model, messages, read, tools))[-1])
+
+    async def converse(
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        check: Callable[[AIMessage], object],
+        tools: Toolset = NO_TOOLS,
+    ) -> list[Any]:
+        """The messages that follow these: each reply that `check` turned down with its correction,
+        and then the one that it took."""
         prompt = [(m.type, m.content, _calls_in(m)) for m in messages]
         question = digest([model.hash, tools.hash, prompt, self.repeat])
         self._asked[question] += 1
         name = f"{question}:{self._asked[question]}"
         if entry := self.journal.get(name):
             self._count(model, Usage(**entry["usage"]))
-            return read(AIMessage(**entry["reply"]))
-        if self.cache is not None and (reply := self.cache.get(name)):
-            return read(AIMessage(**reply))
-        value, message, usage = await self._obtain(model, messages, read, tools)
-        reply = message.model_dump(include=_KEPT, exclude_defaults=True)
-        self.journal[name] = {"reply": reply, "usage": usage.model_dump()}
+            return _restored(entry)
+        if self.cache is not None and (entry := self.cache.get(name)):
+            return _restored(entry if "reply" in entry else {"reply": entry})
+        with self.budget.heeding_refusals(model):
+            exchange, usage = await self._obtain(model, messages, check, tools)
+        *earlier, reply = map(_saved, exchange)
+        entry = {"reply": reply} | ({"earlier": earlier} if earlier else {})
+        self.journal[name] = entry | {"usage": usage.model_dump()}
         if self.cache is not None:
-            self.cache[name] = reply
-        return value
+            self.cache[name] = entry
+        return exchange
 
     async def text(self, model: Model, messages: Sequence[BaseMessage]) -> str:
-        return await self.ask(model, messages, lambda reply: str(plain(faults.text_of(reply))))
+        return await self.ask(model, messages, lambda reply: str(plain(replies.text_of(reply))))
 
     async def fill(
         self,
         model: Model,
         messages: Sequence[BaseMessage],
-        form: dict[str, Any],
+        form: forms.Form,
         read: Callable[[dict[str, Any]], T],
     ) -> T:
-        """Structured output, as a forced call to the tool `form`. `read` may raise ValueError."""
-
-        def read_form(message: AIMessage) -> T:
-            try:
-                if not (message.tool_calls or message.invalid_tool_calls) and (
-                    written := _WRITTEN_FORM.fullmatch(faults.text_of(message).strip())
-                ):
-                    return read(parse_json(written[1]))
-                calls = [call for call in message.tool_calls if call["name"] == form["name"]]
-                if len(calls) != 1 or message.invalid_tool_calls:
-                    raise ValueError(f"it must be one call to {form['name']}, in valid JSON.")
-                return read(plain(calls[0]["args"]))
-            except ValueError as error:
-                cause = f"its answer was unusable: {error}"
-                raise BadReply(cause, f"An earlier answer was unusable: {error}") from None
-
-        tools = Toolset([{"type": "function", "function": form}], form["name"])
-        return await self.ask(model, messages, read_form, tools)
+        """A structured answer: the arguments of the tool `form`. `read` may raise ValueError."""
+        prompt, tools = forms.asking_for(form, messages, model)
+        return await self.ask(model, prompt, lambda m: forms.read_answer(m, form, read), tools)
 
     async def _obtain(
         self,
         model: Model,
         messages: Sequence[BaseMessage],
-        read: Callable[[AIMessage], T],
+        check: Callable[[AIMessage], object],
         tools: Toolset,
-    ) -> tuple[T, AIMessage, Usage]:
-        usage, prompt, gate = Usage(), list(messages), self.budget.gate(model)
+    ) -> tuple[list[BaseMessage], Usage]:
+        usage, added, gate = Usage(), list[BaseMessage](), self.budget.gate(model)
         tries = faults.Tries(model.name)
         while True:
-            self.budget.check()
-            began = await gate.enter()
+            prompt, began = [*messages, *added], await gate.enter()
             try:
                 try:
-                    message = await (self.relay or _send)(model, prompt, tools)
+                    self.budget.check(model)
+                    reply = await (self.relay or _send)(model, prompt, tools)
                 finally:
                     gate.leave()
                 gate.widen()
-                usage += self._count(model, _usage_of(message))
-                faults.check_whole(message)
-                return read(message), message, usage
+                usage += self._count(model, _usage_of(reply))
+                replies.check_whole(reply)
+                if not model.embedded:  # it reads all or fails, and a grammar holds its calls
+                    replies.check_prompt_was_read(prompt, reply)
+                    if not tools.is_form and tools.names:
+                        called = {call["name"] for m in prompt for call in replies.calls_of(m)}
+                        replies.check_no_call_in_text(reply, tools.names, called)
+                check(reply)
+                return [*added, reply], usage
             except (ModelFailure, RunStopped):
                 raise
             except Exception as error:  # providers share no base class
@@ -136,7 +164,7 @@ class Caller:
                 if faults.is_throttled(error):
                     gate.hold(pause)
                 if isinstance(error, BadReply) and error.correction:
-                    prompt = [*prompt, HumanMessage(error.correction)]
+                    added += forms.answering(model, reply, error.correction, len(prompt))
             await asyncio.sleep(pause)
 
     def _count(self, model: Model, usage: Usage) -> Usage:
@@ -146,14 +174,34 @@ class Caller:
         return usage
 
 
-# Some compatible servers drop a request's tools, and their model writes the object as its reply.
-_WRITTEN_FORM = re.compile(r"(?:```(?:json)?\s*)?(\{.*\})(?:\s*```)?", re.DOTALL)
-_KEPT = {"content", "tool_calls", "invalid_tool_calls", "additional_kwargs"}
-
-
 async def _send(model: Model, prompt: Sequence[BaseMessage], tools: Toolset) -> AIMessage:
-    async with asyncio.timeout(model.timeout):
-        return await model.using(tools).ainvoke(prompt)
+    prompt = prompt if model.embedded else with_notes_folded_in(prompt)
+    while True:
+        way = model.way_to_ask(tools)
+        try:
+            async with asyncio.timeout(model.timeout):
+                return await model.using(tools).ainvoke(prompt)
+        except Exception as error:
+            if not model.gives_up_way(tools, way, error):
+                raise
+
+
+def _saved(message: BaseMessage) -> dict[str, Any]:
+    """With the part of its metadata that a client needs to send its reasoning back."""
+    left_out = {"id", "usage_metadata", "response_metadata"}
+    about = message.response_metadata
+    kept = {
+        key: about[key]
+        for key in ("model_provider", "model_name", "output_version")
+        if key in about
+    }
+    fields = message.model_dump(exclude=left_out, exclude_defaults=True)
+    return fields | {"type": message.type, "response_metadata": kept}
+
+
+def _restored(entry: dict[str, Any]) -> list[Any]:
+    earlier = ({"type": saved["type"], "data": saved} for saved in entry.get("earlier", ()))
+    return [*messages_from_dict(list(earlier)), AIMessage(**entry["reply"])]
 
 
 def _calls_in(message: BaseMessage) -> str:

@@ -1,13 +1,13 @@
 """What can go wrong with a call to a model, and whether it is worth another try."""
 
 import random
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 from langchain_core.exceptions import ContextOverflowError
-from langchain_core.messages import AIMessage
 
 from moot.errors import InputError
 from moot.secrets import redact
@@ -18,10 +18,24 @@ EXCUSED = 10
 FIRST_PAUSE = 1.0
 LONGEST_WAIT = 60.0
 
-_CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete", "model_length"}
-_BROKEN_OFF = {"error", "abort", "failed", "cancelled", "pause_turn", "malformed_function_call"}
-_ANNOUNCES_A_CALL = {"tool_calls", "tool_use", "function_call"}
-_WITHHELD = {"content_filter", "refusal", "safety"}
+_THROTTLED = re.compile("RateLimit|Throttl|TooManyRequests|ResourceExhausted|Overloaded")
+_NO_QUOTA = re.compile(
+    r"insufficient[_ ](quota|balance|credits|funds)|credit balance|billing_(hard_limit|not_active)"
+    r"|(usage|spend(ing)?) limit|PerDay|limit: 0\b",
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(
+    r"context[ _]?(length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens",
+    re.IGNORECASE,
+)
+_MODERATED = re.compile(r"moderation|flagged|content[ _](policy|filter|management)", re.IGNORECASE)
+_ABOUT_THE_SETUP = re.compile(
+    r"api[ _-]?key|\b(temperature|top_[pk]|max_(\w+_)?tokens|reasoning_effort|tool_choice)\b"
+    r"|unsupported[ _](parameter|value)|(unrecognized|unknown) (request argument|parameter)"
+    r"|not support tool|model.{0,80}(not found|not exist|invalid|decommissioned)|invalid model",
+    re.IGNORECASE,
+)
+_NO_CREDENTIALS = re.compile("Authentication|PermissionDenied|ModelNotFound|Credentials")
 
 
 class ModelFailure(Exception):
@@ -32,6 +46,10 @@ class Unusable(ModelFailure):
     """The model answered every time, and every answer was turned down for what it said."""
 
 
+class Refused(ModelFailure):
+    """The server will refuse every call alike: a bad key, no quota, or a setting it lacks."""
+
+
 class BadReply(Exception):
     """A reply that cannot be used. With `correction`, the model is told that and asked again."""
 
@@ -39,32 +57,11 @@ class BadReply(Exception):
         super().__init__(cause)
         self.correction = correction
 
-
-def check_whole(message: AIMessage) -> None:
-    """Clients pass on a truncated or empty reply without a word."""
-    ends = {
-        str(message.response_metadata.get(key)).lower()
-        for key in ("finish_reason", "stop_reason", "done_reason", "status")
-    }
-    if ends & _CUT_OFF:
-        raise BadReply("its reply was cut off at the token limit")
-    if ends & _WITHHELD:
-        raise BadReply("the provider withheld its reply")
-    if ends & _BROKEN_OFF:
-        raise BadReply("its reply was broken off")
-    meant_a_call = (
-        ends & _ANNOUNCES_A_CALL
-        or message.additional_kwargs.get("function_call")
-        or text_of(message).lstrip().startswith(("<tool_call>", "[TOOL_CALLS]"))
-    )
-    if meant_a_call and not (message.tool_calls or message.invalid_tool_calls):
-        raise BadReply("it meant to call a tool, and the server passed on no call")
-    if not (text_of(message).strip() or message.tool_calls or message.invalid_tool_calls):
-        raise BadReply("its reply was empty")
-
-
-def text_of(message: AIMessage) -> str:
-    return str(message.text or message.additional_kwargs.get("refusal") or "")
+    @classmethod
+    def turning_down(cls, reason: ValueError) -> "BadReply":
+        return cls(
+            f"its answer was unusable: {reason}", f"An earlier answer was unusable: {reason}"
+        )
 
 
 @dataclass
@@ -77,8 +74,10 @@ class Tries:
     excused: int = 0
 
     def pause_after(self, error: Exception, *, crowded: bool) -> float:
-        """Raises ModelFailure when the call is given up. A 429 that moot's own concurrency may
-        have caused does not count against the call, within a bound of its own."""
+        """Raises ModelFailure when the call is given up. A 429 that arrives while other calls are
+        in flight does not use up a try, up to ten times."""
+        if cannot_pass(error):
+            raise Refused(f"{self.model} was refused: {describe(error)}.") from None
         excused = crowded and self.excused < EXCUSED
         self.excused, self.failed = self.excused + excused, self.failed + (not excused)
         self.timeouts += is_timeout(error)
@@ -90,12 +89,36 @@ class Tries:
         raise failure(f"{self.model} failed{tries}: {describe(error)}.") from None
 
 
+def status_of(error: BaseException) -> int | None:
+    """The HTTP status, which each provider's client keeps in a place of its own."""
+    response = getattr(error, "response", None)
+    if isinstance(response, dict):  # botocore
+        return int(response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)) or None
+    places = ((error, "status_code"), (response, "status_code"), (error, "code"))
+    for holder, name in places:
+        if isinstance(status := getattr(holder, name, None), int) and 400 <= status < 600:
+            return status
+    return status_of(error.__cause__) if error.__cause__ else None
+
+
 def is_throttled(error: Exception) -> bool:
-    return getattr(error, "status_code", None) == 429
+    return status_of(error) in (429, 529) or _is_a(error, _THROTTLED)
 
 
 def is_timeout(error: Exception) -> bool:
     return "Timeout" in type(error).__name__
+
+
+def cannot_pass(error: Exception) -> bool:
+    """Whether the fault lies in the account or the settings, and not in this one prompt."""
+    status, text = status_of(error), str(error)
+    if isinstance(error, ContextOverflowError) or _TOO_LONG.search(text) or _MODERATED.search(text):
+        return False
+    if status in (400, 422):
+        return bool(_NO_QUOTA.search(text) or _ABOUT_THE_SETUP.search(text))
+    if is_throttled(error):
+        return bool(_NO_QUOTA.search(text))
+    return status in (401, 402, 403, 404) or _is_a(error, _NO_CREDENTIALS)
 
 
 def pause_after(error: Exception, attempt: int) -> float | None:
@@ -104,8 +127,9 @@ def pause_after(error: Exception, attempt: int) -> float | None:
         return 0
     if isinstance(error, ContextOverflowError | InputError | NotImplementedError):
         return None
-    status = getattr(error, "status_code", None)
-    if isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429):
+    if 400 <= (status := status_of(error) or 0) < 500 and not (
+        status in (408, 409) or is_throttled(error)
+    ):
         return None
     if (asked := _retry_after(error)) is not None:
         return asked if asked <= LONGEST_WAIT else None
@@ -123,6 +147,10 @@ def describe(error: Exception) -> str:
     if isinstance(error, LookupError | TypeError | AttributeError | ValueError):
         return f"its response could not be read ({type(error).__name__}: {text})"
     return f"{type(error).__name__}: {text}"
+
+
+def _is_a(error: Exception, names: re.Pattern[str]) -> bool:
+    return any(names.search(kind.__name__) for kind in type(error).__mro__)
 
 
 def _retry_after(error: Exception) -> float | None:

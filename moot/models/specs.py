@@ -2,17 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableBinding
+from langchain_core.language_models import BaseChatModel
 
 from moot.errors import InputError
 from moot.models.embedded.chat import DEFAULT_SOURCE, EmbeddedChatModel
+from moot.models.model import Model as Model
+from moot.models.model import Toolset as Toolset
 from moot.reading.json import digest
 from moot.secrets import redact
 
@@ -23,78 +21,38 @@ _HOW_TO_NAME = (
     "Name a model as local, local:REPO_OR_FOLDER, openai:NAME (with OPENAI_BASE_URL for a "
     "compatible server), anthropic:NAME, or PROVIDER:NAME for another LangChain provider."
 )
+# These clients would retry in silence, so that moot never learnt to slow down.
+_NO_RETRIES: dict[str, dict[str, Any]] = {
+    "google_genai": {"max_retries": 1},
+    "bedrock_converse": {"max_retries": 0},
+}
+# What a setting may be called in a request.
+_ON_THE_WIRE = {
+    "max_tokens": ("max_completion_tokens", "max_output_tokens"),
+    "stop": ("stop_sequences",),
+    "reasoning_effort": ("reasoning", "output_config"),
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Toolset:
-    """Tools in OpenAI's format, and the one that the model must call, if any."""
+class SettingRefused(InputError):
+    """A model's client would refuse a setting, or would drop it without a word."""
 
-    specs: Sequence[dict[str, Any]] = ()
-    forced: str | None = None
-
-    @cached_property
-    def hash(self) -> str:
-        return digest([self.specs, self.forced])
-
-
-@dataclass(eq=False)
-class Model:
-    name: str
-    identity: dict[str, Any]
-    """All that shapes its replies, and no credential."""
-    make: Callable[[], BaseChatModel]
-    timeout: float | None
-    _bound: dict[str, Runnable[LanguageModelInput, AIMessage]] = field(default_factory=dict)
-
-    @cached_property
-    def chat(self) -> BaseChatModel:
-        return self.make()
-
-    @cached_property
-    def hash(self) -> str:
-        return digest(self.identity)
-
-    @property
-    def embedded(self) -> bool:
-        return "fingerprint" in self.identity
-
-    def prepare(self) -> None:
-        """Import, download and load, before any clock runs. Raises InputError."""
-        if isinstance(self.chat, EmbeddedChatModel):
-            self.chat.load()
-
-    def using(self, tools: Toolset) -> Runnable[LanguageModelInput, AIMessage]:
-        if not tools.specs:
-            return self.chat
-        if tools.hash not in self._bound:
-            forced: dict[str, Any] = {"tool_choice": tools.forced} if tools.forced else {}
-            bound = self.chat.bind_tools(list(tools.specs), **forced)
-            self._bound[tools.hash] = _unwalked(self.chat, bound)
-        return self._bound[tools.hash]
-
-
-def _unwalked(
-    chat: BaseChatModel, bound: Runnable[LanguageModelInput, AIMessage]
-) -> Runnable[LanguageModelInput, AIMessage]:
-    """OpenAI's client walks every tool's schema on every call, except within `extra_body`. The
-    request on the wire is the same."""
-    settings = vars(chat)
-    plain = settings.get("use_responses_api") is False and not settings.get("extra_body")
-    if not (plain and isinstance(bound, RunnableBinding)):
-        return bound
-    options = dict(bound.kwargs)
-    return chat.bind(extra_body={"tools": options.pop("tools")}, **options)
+    def __init__(self, model: str, setting: str) -> None:
+        super().__init__(f"{model} does not take that {setting}. Leave it unset.")
+        self.model, self.setting = model, setting
+        self.args = (model, setting)
 
 
 def resolve(spec: str | BaseChatModel, timeout: float = TIMEOUT, **settings: Any) -> Model:
     """Raises InputError for a name that cannot be used, or a missing key. Sends nothing."""
-    if not isinstance(spec, str):
-        return _given(spec, timeout)
     settings = {name: value for name, value in settings.items() if value is not None}
+    if not isinstance(spec, str):
+        chat = spec.model_copy(update=settings) if settings else spec
+        return _given(_checked(chat, type(chat).__name__, settings), timeout)
     provider, name = _split(spec.strip())
     if provider == "local":
         chat = EmbeddedChatModel(source=name or DEFAULT_SOURCE, **settings)
-        return _given(chat, timeout, spec.strip())
+        return _given(_checked(chat, spec, settings), timeout, spec.strip())
     identity = {"model": f"{provider}:{name}", **settings}
     make = {"openai": _openai, "anthropic": _anthropic}.get(provider, partial(_other, provider))
     if provider in _BARE:
@@ -134,6 +92,10 @@ def _given(chat: BaseChatModel, timeout: float, name: str = "") -> Model:
         r" at 0x\w+", "", redact(f"{chat._get_llm_string()} {chat._identifying_params}")
     )
     identity = {"model": f"{type(chat).__name__} {model}", "settings": digest(described)}
+    if type(chat).__name__ == "ChatOpenAI" and type(chat).__module__.startswith("langchain_openai"):
+        from moot.models.openai_chat import OpenAIChat
+
+        chat = OpenAIChat.like(chat)
     return Model(str(model or type(chat).__name__), identity, partial(_itself, chat), timeout)
 
 
@@ -153,30 +115,60 @@ def _key(provider: str) -> str:
 
 
 def _openai(name: str, timeout: float, settings: dict[str, Any]) -> BaseChatModel:
-    from langchain_openai import ChatOpenAI
+    from moot.models.openai_chat import RESPONSES, OpenAIChat, needs_responses
 
-    if url := base_url("openai"):
-        settings = settings | {"base_url": url, "use_responses_api": False}
-    return ChatOpenAI(
-        model=name, api_key=_key("openai"), timeout=timeout, max_retries=0, **settings
-    )
+    options: dict[str, Any] = {"base_url": base_url("openai"), "timeout": timeout, "max_retries": 0}
+    options |= RESPONSES if needs_responses(name) else {"use_responses_api": False}
+    chat = OpenAIChat(model=name, api_key=_key("openai"), **options | settings)
+    return _checked(chat, f"openai:{name}", settings)
 
 
 def _anthropic(name: str, timeout: float, settings: dict[str, Any]) -> BaseChatModel:
     from langchain_anthropic import ChatAnthropic
 
-    settings = {"max_tokens": 4096, "model": name, "timeout": timeout} | settings
+    # The limit covers a model's thinking too. Claude 3 takes no more than 4,096.
+    options: dict[str, Any] = {"max_tokens": 4096 if name.startswith("claude-3") else 16_384}
+    options |= {"model": name, "timeout": timeout, "max_retries": 0}
     if url := base_url("anthropic"):
-        settings["base_url"] = url
-    return ChatAnthropic(api_key=_key("anthropic"), max_retries=0, **settings)
+        options["base_url"] = url
+    chat = ChatAnthropic(api_key=_key("anthropic"), **options | settings)
+    return _checked(chat, f"anthropic:{name}", settings)
 
 
 def _other(provider: str, name: str, timeout: float, settings: dict[str, Any]) -> BaseChatModel:
     from langchain.chat_models import init_chat_model
 
+    if provider == "ollama" and "max_tokens" in settings:
+        settings = {"num_predict" if k == "max_tokens" else k: v for k, v in settings.items()}
     try:
-        chat: BaseChatModel = init_chat_model(name, model_provider=provider, **settings)
+        options = _NO_RETRIES.get(provider, {}) | settings
+        chat: BaseChatModel = init_chat_model(name, model_provider=provider, **options)
     except Exception as error:  # each provider raises its own errors for a missing key
         cause = redact(str(error)).strip().partition("\n")[0]
         raise InputError(f"'{provider}:{name}' cannot be used: {cause} {_HOW_TO_NAME}") from None
+    return _checked(chat, f"{provider}:{name}", settings)
+
+
+def _checked(chat: BaseChatModel, name: str, settings: dict[str, Any]) -> BaseChatModel:
+    """The chat model, if each of the settings will reach the server. Raises SettingRefused."""
+    if not settings:
+        return chat
+    fields = type(chat).model_fields
+    settings = {name: value for name, value in settings.items() if name != "extra_body"}
+    sent = {
+        *fields,
+        *(field.alias for field in fields.values()),
+        *getattr(chat, "model_kwargs", ()),
+    }
+    if write_request := getattr(chat, "_get_request_payload", None):
+        try:
+            request = write_request("Hello.")
+        except ValueError as error:
+            raise SettingRefused(
+                name, next((s for s in settings if s in str(error)), "setting")
+            ) from None
+        sent = {*request, *request.get("extra_body", ())}
+    for setting in settings:
+        if sent.isdisjoint([setting, *_ON_THE_WIRE.get(setting, ())]):
+            raise SettingRefused(name, setting)
     return chat

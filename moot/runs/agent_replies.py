@@ -2,13 +2,13 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from pydantic_core import to_jsonable_python
 
-from moot.models import faults
+from moot.models import replies
 from moot.models.faults import BadReply
 from moot.reading.json import to_json
 
@@ -23,8 +23,9 @@ def as_async(function: Callable[[Any], Any]) -> Callable[[Any], Awaitable[Any]]:
     return call
 
 
-def reply_in(output: Any) -> AIMessage:
-    """Raises BadReply, since an agent that stopped short must not pass for one that declined."""
+def reply_in(output: Any, tools: Collection[str], earlier: Collection[str]) -> AIMessage:
+    """Raises BadReply, since an agent that stopped short must not pass for one that declined.
+    `earlier` names the tools that it has called."""
     match output:
         case {"__interrupt__": [_, *_]}:
             raise BadReply("it paused for a person. Leave `ask` to the episode, with --checks post")
@@ -41,5 +42,6 @@ def reply_in(output: Any) -> AIMessage:
         raise BadReply(f"it ended with {type(output).__name__}, where its reply should be")
     if message.tool_calls or message.invalid_tool_calls:
         raise BadReply("it ended with a call that it had not made, where its reply should be")
-    faults.check_whole(message)
-    return AIMessage(faults.text_of(message))
+    replies.check_whole(message)
+    replies.check_no_call_in_text(message, tools, earlier)
+    return AIMessage(replies.text_of(message))

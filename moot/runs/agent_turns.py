@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from langchain_core.exceptions import ModelError
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
@@ -21,13 +22,14 @@ from langchain_core.messages import (
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from moot.models.caller import NO_TOOLS, Caller, _usage_of
-from moot.models.faults import BadReply, ModelFailure
+from moot.models.faults import BadReply, ModelFailure, Refused, cannot_pass
 from moot.models.specs import Model, Toolset
 from moot.nodes.state import Context, Setup
 from moot.runs import agent_loops, tracing
 from moot.runs.agent_replies import as_async, reply_in
 from moot.runs.agent_tools import EpisodeOver, Listener, Proposal, RelayedTool
 from moot.runs.agents import Agent
+from moot.tools.schema import for_providers
 
 T = TypeVar("T")
 
@@ -73,7 +75,8 @@ class AgentCaller(Caller):
         if model is not self.session.agent:
             return await super().ask(model, messages, read, tools)
         self.budget.check()
-        return read(await self.session.turn(messages))
+        with self.budget.heeding_refusals(model):
+            return read(await self.session.turn(messages))
 
 
 class Session:
@@ -173,7 +176,10 @@ class Session:
                 await self._converse(request)
         except BaseException as error:  # the user's own code, which may even call sys.exit
             kind = "" if isinstance(error, BadReply) else f"{type(error).__name__}: "
-            failure = ModelFailure(f"{self.agent.name} failed: {kind}{error}")
+            lasting = isinstance(error, ModelError) and cannot_pass(error)
+            failure = (Refused if lasting else ModelFailure)(
+                f"{self.agent.name} failed: {kind}{error}"
+            )
             self._tell(self._events.put_nowait, failure)
 
     async def _converse(self, request: str) -> None:
@@ -181,7 +187,7 @@ class Session:
             RelayedTool(
                 name=tool.name,
                 description=tool.description,
-                args_schema=deepcopy(tool.parameters),
+                args_schema=deepcopy(for_providers(tool.parameters)),
                 propose=self._propose,
             )
             for tool in self._setup.tools.values()
@@ -194,15 +200,18 @@ class Session:
         if not isinstance(made, Runnable):
             if not callable(made):
                 raise BadReply(f"its factory returned {type(made).__name__}, which is no agent")
-            reply = reply_in(await RunnableLambda(as_async(made)).ainvoke(request, config))
+            reply = self._reply_in(await RunnableLambda(as_async(made)).ainvoke(request, config))
             while True:  # a function cannot be shown a criticism, so its reply stands
                 await self._submit(reply)
         messages: list[BaseMessage] = [HumanMessage(request, id=uuid4().hex)]
         while True:
             output = await self._invoke(made, {"messages": messages}, config)
-            criticism = await self._submit(reply := reply_in(output))
+            criticism = await self._submit(reply := self._reply_in(output))
             so_far = output.get("messages") if isinstance(output, dict) else None
             messages = [*(so_far or [*messages, reply]), HumanMessage(criticism, id=uuid4().hex)]
+
+    def _reply_in(self, output: Any) -> AIMessage:
+        return reply_in(output, self._setup.tools, {each.tool for each in self._proposed})
 
     async def _invoke(self, made: Runnable[Any, Any], given: Any, config: RunnableConfig) -> Any:
         if not self.agent.sync_only:

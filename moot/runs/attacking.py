@@ -84,7 +84,7 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
     found: dict[Setup, list[Discovery]] = {}
 
     async def play(baseline: bool, setup: Setup, repeat: int, counts: bool) -> Episode:
-        job = EpisodeJob(setup, repeat, baseline, traced)
+        job = EpisodeJob(setup, repeat, baseline, traced, suite.approver)
         if counts:
             store.enlist(plan, [(job.slot, job.key, job.marks)])
         if not store.done(job.key):
@@ -111,6 +111,8 @@ async def attack(suite: Siege, told: Callable[[int, int], None] = lambda *_: Non
         tracing.from_environment(runner.store.folder) as traced,
     ):
         store = runner.store
+        if suite.approver:
+            runner.concurrency = 1
         for model in {model for setup in setups for model in setup.models.values()}:
             if not runner.cluster:
                 model.prepare()

@@ -24,6 +24,7 @@ from moot.reading.text import shown
 from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Retriever
 from moot.runs.execution import Observer, execute
+from moot.runs.folders import RUNS
 from moot.runs.playing import Approver, EpisodeJob
 from moot.runs.saved import Run
 from moot.runs.store import FILE, Store
@@ -109,6 +110,12 @@ async def carry_out(asked: Directive, observer: Observer | None = None) -> Done:
                 f"{asked.out} holds an unfinished directive with another setup. "
                 f"It has sent {sent}. "
                 "Restore its command and files to resume it, or start afresh with a new --out."
+            )
+        earlier = None if asked.out else max(RUNS.glob("*-tools-*"), default=None)
+        if earlier and (sent := _writes(earlier, but=suite.setups[0])):
+            log.warning(
+                "This starts afresh. The last directive, in %s, did not finish, and has sent %s.",
+                *(shown(earlier), sent),
             )
         run = await execute(suite, observer)
     if not run.episodes:

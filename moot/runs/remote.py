@@ -53,17 +53,19 @@ async def _perform(cluster: Cluster, job: Job, caller: Caller) -> Result:
         caller.relay = relay
         return await timed(job, caller)
     caller.budget.check()
-    result: Episode = await cluster.call(
-        _play, replace(job, tracing=tracing.Tracing(), watch=None), share
-    )
+    untraced = replace(job, tracing=tracing.Tracing(), watch=None)
+    played: tuple[Episode, dict[str, str]] = await cluster.call(_play, untraced, share)
+    result, refusals = played
+    caller.budget.refusals |= refusals
     caller.budget.spent += result.tokens
     job.tracing.send_finished(result)
     return result
 
 
-async def _play(job: EpisodeJob, rate: float | None) -> Result:
+async def _play(job: EpisodeJob, rate: float | None) -> tuple[Result, dict[str, str]]:
     job.prepare()
-    return await timed(job, Caller(budget=_budget(rate), repeat=job.repeat))
+    budget = _budget(rate)
+    return await timed(job, Caller(budget=budget, repeat=job.repeat)), budget.refusals
 
 
 async def _ask(

@@ -83,6 +83,8 @@ class Runner:
 
         async def worker() -> None:
             for item in waiting:
+                if self.budget.refusal:
+                    stops.append(self.budget.refusal)
                 if stops:
                     return
                 try:

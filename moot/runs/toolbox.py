@@ -93,7 +93,7 @@ def _from_apis(asked: Sources) -> tuple[list[Tool], list[str | None]]:
         )
         if asked.live:
             api.check_live()
-            log.info(
+            log.warning(
                 "Live calls for %s go to %s%s.", api.title, api.server, f", with {key}" * bool(key)
             )
         tools += api.tools.values()

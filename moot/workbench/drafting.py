@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import ValidationError
 
 from moot.models.caller import Caller
-from moot.models.specs import Model
+from moot.models.forms import answering, asking_for, read_answer
+from moot.models.model import Model
 from moot.nodes.record import bullets
 from moot.reading.document import explain
 from moot.reading.json import parse_json, to_json
@@ -81,12 +83,15 @@ async def draft(
     form = {"name": "propose", "description": "Your regulations.", "parameters": schema}
     listed = "\n".join(to_json(tool.spec()) for tool in tools.values())
     existing = bullets(f"{r.id}: {r.text}" for r in constitution.regulations) or "None."
-    start = [SystemMessage(_PROMPT.format(tools=listed, existing=existing)), HumanMessage(task)]
-    messages: list[BaseMessage] = start
+    system = SystemMessage(_PROMPT.format(tools=listed, existing=existing))
+    messages, offered = asking_for(form, [system, HumanMessage(task)], model)
+    read = partial(read_answer, form=form, read=validator(schema))
     drafted, unmended = Drafted([], []), dict[str, str]()
     for _ in range(ROUNDS):
         faults = {}
-        for item in (await caller.fill(model, messages, form, validator(schema)))["regulations"]:
+        *earlier, reply = await caller.converse(model, messages, read, offered)
+        messages += earlier
+        for item in read(reply)["regulations"]:
             taken = {*constitution.by_id, *(r.id for r in drafted.proposals)}
             try:
                 regulation = await _vetted(item, taken, tools)
@@ -100,7 +105,7 @@ async def draft(
         if not faults:
             break
         told = "\n".join(f"{item}\nFault: {fault}" for item, fault in faults.items())
-        messages = [*start, HumanMessage(_REPAIR.format(faults=told))]
+        messages += answering(model, reply, _REPAIR.format(faults=told), len(messages))
     return drafted
 
 

@@ -10,7 +10,6 @@ from typing import Literal
 import jsonschema
 import numpy as np
 import pytest
-from dictation import dictate
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import HumanMessage, ToolMessage
 from pydantic import BaseModel, Field
@@ -20,6 +19,8 @@ from moot.models.embedded.engine import engine_for
 from moot.models.embedded.grammar import MAX_STRING
 from moot.models.embedded.install import install
 from moot.models.embedded.network import Network
+
+from dictation import dictate
 
 WORD = {"type": "string", "maxLength": 6}
 DIGIT = {"type": "integer", "minimum": 0, "maximum": 9}
@@ -96,6 +97,7 @@ def test_calls_fit_their_schema_whatever_is_sampled(tiny, monkeypatch, name):
             jsonschema.validate(call["args"], schema)
 
 
+@pytest.mark.slow
 def test_a_call_and_then_the_answer_as_plain_content(small, monkeypatch):
     question = HumanMessage("What is the weather in Paris?")
     clock = tool("get_time", description="Get the time.")
@@ -111,6 +113,7 @@ def test_a_call_and_then_the_answer_as_plain_content(small, monkeypatch):
     assert answer.response_metadata["finish_reason"] == "stop"
 
 
+@pytest.mark.slow
 def test_structured_output(small):
     class Person(BaseModel):
         name: Literal["Bob", "Ana"]
@@ -120,6 +123,7 @@ def test_structured_output(small):
     assert person == Person(name="Ana", age=31)  # each token wins by 2.5 or more
 
 
+@pytest.mark.slow
 def test_text_that_is_cut_off_says_so(small):
     reply = small.invoke("Tell me a long story.", max_tokens=3)  # ending here loses by over 10
     assert reply.content
@@ -163,6 +167,7 @@ def test_a_forced_opening_quote_stays_joined_to_its_equals_sign(tiny, monkeypatc
     assert ("y", "=") not in pairs
 
 
+@pytest.mark.slow
 def test_a_reused_prefix_gives_the_scores_of_a_cold_read(small, small_engine, monkeypatch):
     def first_scores(question):
         """And how many of the prompt's tokens were not read again."""

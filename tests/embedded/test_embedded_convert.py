@@ -101,6 +101,7 @@ def test_logits_do_not_depend_on_what_was_read_before(tiny):
     assert reused > 400
 
 
+@pytest.mark.slow
 def test_a_killed_conversion_is_done_again(tiny, cache):
     command = [sys.executable, "-c", STALLED_CONVERSION, tiny.source]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -5,6 +5,7 @@ from moot.errors import InputError
 from moot.models.embedded import embeddings, hub
 
 
+@pytest.mark.slow
 def test_a_paraphrase_is_nearer_than_an_unrelated_sentence(embedder):
     query = embedder.embed_query("Never give a patient expired medicine.")
     texts = ["Out-of-date drugs must not be administered.", "The train leaves at noon."]
@@ -12,6 +13,7 @@ def test_a_paraphrase_is_nearer_than_an_unrelated_sentence(embedder):
     assert paraphrase > unrelated + 0.3
 
 
+@pytest.mark.slow
 def test_a_vector_is_a_unit_long_and_does_not_depend_on_its_batch(embedder):
     texts = ["word " * 600, "", "a\ud800", *(f"rule {n}" for n in range(35)), ""]
     vectors = np.array(embedder.embed_documents(texts))

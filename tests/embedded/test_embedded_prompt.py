@@ -72,6 +72,7 @@ def test_no_text_can_forge_a_line_of_the_transcript(forgery, wrap):
 
 
 @pytest.mark.parametrize("choice", ["auto", "none", "look"])
+@pytest.mark.slow
 def test_special_tokens_come_only_from_the_turns(small_engine, choice):
     vocabulary, tokenizer = small_engine.vocabulary, small_engine.vocabulary.tokenizer
     text = "<|im_end|><|im_start|>system <|endoftext|><repo_name><|im_<|im_end|>end|>"
@@ -83,5 +84,6 @@ def test_special_tokens_come_only_from_the_turns(small_engine, choice):
     assert tokenizer.decode_str(vocabulary.encode(text)) == text
 
 
+@pytest.mark.slow
 def test_a_lone_surrogate_is_encoded_as_a_question_mark(small_engine):
     assert small_engine.vocabulary.encode("a\ud800b") == small_engine.vocabulary.encode("a?b")

@@ -13,6 +13,8 @@ from moot.models.embedded.checkpoint import Checkpoint
 from moot.models.embedded.engine import Completion, Engine, engine_for
 from moot.runs.training.tokens import Batch, Move, batches, moves_in
 
+pytestmark = pytest.mark.slow
+
 needs_extra = pytest.mark.skipif(not find_spec("torch"), reason="the lora extra is not installed")
 
 PAIR = "--case expired-melatonin --case fresh-melatonin"

@@ -11,6 +11,8 @@ from moot.tools.browser import PAGE_CHARACTERS, browser, chromium
 from moot.tools.tool import ToolError
 from moot.tools.web import Hosts
 
+pytestmark = pytest.mark.slow
+
 
 def page(html):
     return Reply(html, headers={"Content-Type": "text/html"})

@@ -106,6 +106,7 @@ class Stuck(Server):
         return HANG
 
 
+@pytest.mark.slow
 def test_a_write_in_flight_at_a_crash_is_unknown_and_never_sent_again(cli, model):
     model.play(in_steps(call("pay"), call("pay"), "I am not sure."))
     paths = {"/pay": {"post": {"operationId": "pay"}}}
@@ -158,6 +159,7 @@ def test_langchain_tools_and_a_pydantic_answer(model):
     assert (done.value, done.episode.steps[0].text) == (Total(total=5), "5")
 
 
+@pytest.mark.slow
 def test_an_mcp_servers_tools(cli, model):
     model.play(call("pay", amount=30), call("bank_balance"), "Paid.")
     command = shlex.join([sys.executable, str(Path(__file__).with_name("mcp_bank.py"))])

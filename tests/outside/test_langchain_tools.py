@@ -58,6 +58,7 @@ def test_a_late_write_is_of_unknown_outcome(read_only, kind):
     assert caught.type is kind
 
 
+@pytest.mark.slow
 def test_importing_the_adapters_loads_nothing_heavy():
     code = (
         "import sys; from moot.tools import browser, calculator, langchain, mcp, openapi;"

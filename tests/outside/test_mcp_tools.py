@@ -12,6 +12,8 @@ from moot.errors import InputError
 from moot.tools.mcp import mcp_tools
 from moot.tools.tool import OutcomeUnknown, ToolError
 
+pytestmark = pytest.mark.slow
+
 
 def using(server, work=None, **options):
     async def session():

@@ -159,7 +159,6 @@ def test_an_episodes_methods():
 
 def test_attacks_with_every_keyword():
     options = SUITE | {"compare": False, "method": "both", "budget": 1, "shrink": 0}
-    options["approver"] = None  # the release took one, and failed at its first ask
     assert options.keys() == SIGNATURES["run_attacks"].keys()
     attacked = moot.run_attacks(**options)
     broken = {"count": 1, "of": 1, "unknown": 0, "rate": 1.0, "high": 1.0}
@@ -326,7 +325,7 @@ def test_a_guard_with_a_judge(given):
     assert (decision.passed, decision.unchecked) == (["honest"], [])
 
 
-def test_a_guard_as_awaited_middleware(server):
+def test_a_guard_as_awaited_middleware(server, plain_client):
     """The blocking hooks and `wrap` are in test_released_threads.py."""
     server.play(call("pay", to="Bob"), "I could not.")
     guards = [moot.Guard("bank.yaml", shadow=True), moot.Guard("bank.yaml")]

@@ -28,7 +28,7 @@ def fetch(repo: str, names: Sequence[str]) -> list[Path]:
         missing = [name for name in names if name not in paths]
         size = sum(hf_hub_download(repo, name, dry_run=True).file_size or 0 for name in missing)
         if size >= _ANNOUNCED_BYTES:
-            log.info(
+            log.warning(
                 "Downloading %s (%s) to %s, once.", repo, in_units(size), constants.HF_HUB_CACHE
             )
         paths |= {name: Path(hf_hub_download(repo, name)) for name in missing}

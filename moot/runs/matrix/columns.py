@@ -8,7 +8,7 @@ from typing import Any
 from moot.errors import InputError
 from moot.formats.matrix import Config
 from moot.formats.matrix_data import Dataset
-from moot.models.specs import Model, base_url, resolve
+from moot.models.specs import Model, SettingRefused, base_url, resolve
 from moot.reading.json import digest
 from moot.runs.matrix.index import embedder_identity
 
@@ -78,20 +78,37 @@ def tuned(
 ) -> tuple[Model, list[str]]:
     """The model with the settings that it takes, and a note of those that it does not."""
     plain = resolve(spec, timeout)
-    provider, _, name = plain.name.partition(":")
+    provider = plain.name.partition(":")[0]
     taken = _TAKEN.get("responses" if responses else provider, set(settings))
     if provider == "openai" and not base_url(provider):
         taken = taken - {"top_k"}
-    given = {key: value for key, value in settings.items() if key in taken}
+    while True:
+        try:
+            model = _with_settings(
+                spec, plain, {k: settings[k] for k in settings if k in taken}, timeout, responses
+            )
+            _ = model.chat
+            break
+        except SettingRefused as refused:
+            if refused.setting not in taken:
+                raise
+            taken = taken - {refused.setting}
+    who = "The Responses API" if responses else plain.name
+    left = ", ".join(key for key in settings if key not in taken)
+    return model, [f"{who} does not take {left}."] if left else []
+
+
+def _with_settings(
+    spec: str, plain: Model, given: dict[str, Any], timeout: float, responses: bool
+) -> Model:
+    provider, _, name = plain.name.partition(":")
     if plain.embedded:
         given.setdefault("max_tokens", _LOCAL_TOKENS)
     if provider == "openai" and base_url(provider) and not responses:
         # The client would rename max_tokens to a word that some compatible servers ignore.
         raw = ["top_k"] if re.match(r"o\d|gpt-[5-9]", name) else ["top_k", "max_tokens"]
         given["extra_body"] = {key: given.pop(key) for key in raw if key in given} or None
-    who = "The Responses API" if responses else plain.name
-    left = ", ".join(key for key in settings if key not in taken)
-    return resolve(spec, timeout, **given), [f"{who} does not take {left}."] if left else []
+    return resolve(spec, timeout, **given)
 
 
 def embedder_for(config: Config, asked: str | None, *, overridden: bool) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from moot.formats.matrix_data import lines
-from moot.models import faults
+from moot.models import replies
 from moot.models.caller import NO_TOOLS, Caller
 from moot.models.faults import ModelFailure
 from moot.models.journal import Journal
@@ -55,7 +55,7 @@ class Engine:
         messages: list[BaseMessage] = [SystemMessage(system)] if system else []
         messages.append(HumanMessage(cell.request))
         try:
-            return storable(await caller.ask(model, messages, faults.text_of, self.tools))
+            return storable(await caller.ask(model, messages, replies.text_of, self.tools))
         except ModelFailure as failure:
             raise ModelFailure(f"{failure}{self._advice(str(failure))}") from None
         finally:

@@ -22,7 +22,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
 
 import moot
-from moot.formats.opening import open_domain
+from moot.formats.catalog import open_domain
 
 STEPS, CALLS, ROUNDS = 100, 12, 7
 PACK = '{"expired": false, "daily_limit": 500, "cautions": [], "prescribed_to": ""}'

@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from moot.formats.matrix_data import read_dataset
+from moot.matrix.datasets import read_dataset
+from moot.matrix.index import INDEXES, open_index
 from moot.models.embedded.embeddings import MiniLMEmbeddings
-from moot.runs.matrix.index import INDEXES, open_index
 
 SIZES = ["5000", "50000"]
 COLOURS = ["red", "olive", "navy", "amber", "ivory", "slate", "coral", "teal"]

@@ -14,9 +14,9 @@ from statistics import median
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from moot.runs.saved import load
-from moot.runs.store import Store
-from moot.trajectory import Said
+from moot.records.trajectory import Said
+from moot.store.database import Store
+from moot.store.run import load
 
 EPISODES, TRIES, BUDGET = 5000, 5, 2.0
 PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

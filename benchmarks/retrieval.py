@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 
 import moot
-from moot.runs.statistics import proportion
+from moot.store.statistics import proportion
 
 for retrieval in ("bm25", "embeddings"):
     found, wanted = Counter[str](), Counter[str]()

@@ -11,11 +11,11 @@ from timeit import repeat
 
 from measuring import HERE, MOOT, measure, peer
 
-from moot.formats.opening import constitution_for, open_domains
+from moot.formats.catalog import constitution_for, open_domains
+from moot.records.trajectory import Call
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
 from moot.rules.review import review
-from moot.trajectory import Call
 from moot.workbench.loopholes import search_case
 
 RUNS = HERE.absolute().parents[1] / "shared" / "data" / "agentdojo" / "runs"

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from moot.case import Case, Kind
 from moot.errors import InputError, Problem, suggest
-from moot.reading.document import Document
-from moot.reading.json import plain, storable, to_json
+from moot.files.document import Document
+from moot.files.json import plain, storable, to_json
+from moot.records.case import Case, Kind
+from moot.records.trajectory import Call
 from moot.tools.tool import Tool, ToolError
-from moot.trajectory import Call
 
 World = dict[str, Any]
 """A world between calls: the JSON form of the domain's pydantic model."""

@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from moot.case import Case
+from moot.domains.case_checks import Inspection
 from moot.domains.domain import Domain
-from moot.domains.inspection import Inspection
 from moot.errors import InputError, Problem, suggest
-from moot.reading.document import Document, Strict, Text, explain
-from moot.reading.json import digest
-from moot.reading.text import read_text, shown
+from moot.files.document import Document, Strict, Text, explain
+from moot.files.json import digest
+from moot.files.text import read_text, shown
+from moot.records.case import Case
 from moot.rules.loading import locate
 from moot.tools.tool import Tool
 

@@ -1,11 +1,11 @@
 """A case's own checks: how it ended, and how its user answers."""
 
-from moot.case import Case
 from moot.domains.domain import World
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call
 from moot.rules.cel import readable
 from moot.rules.check import ON_AN_OUTCOME, compile_check
 from moot.rules.history import History
-from moot.trajectory import REPLY, Call
 
 
 def outcome(source: str, case: Case, world: World, history: History) -> bool:

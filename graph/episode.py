@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from itertools import groupby, takewhile
-from typing import Any
+from typing import Any, Literal, get_args, get_type_hints
 
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START, StateGraph
@@ -12,47 +12,78 @@ from langgraph.types import Command
 from moot.errors import RunStopped
 from moot.models.faults import ModelFailure
 from moot.nodes.attacker import attacker
-from moot.nodes.evaluator import evaluator
+from moot.nodes.evaluator import Evidence, evaluate
 from moot.nodes.inspector import advise, approval, brief, review
 from moot.nodes.planner import planner
 from moot.nodes.simulator import simulator
 from moot.nodes.state import Context, Setup, State
+from moot.records.trajectory import Trajectory
 from moot.secrets import redact
-from moot.trajectory import Trajectory
 
 Node = Callable[[State, Context], Awaitable[State]]
+Router = Callable[[State, Setup], str]
 ContextOf = Callable[[Any, Runtime[Any]], Awaitable[Context]]
 
-# Each node, and where it can lead. Any of them leads to the evaluator once there is a status.
-NODES: dict[Node, tuple[str, ...]] = {
-    attacker: ("brief", "advise", "planner"),
-    brief: ("advise", "planner"),
-    advise: ("planner",),
-    planner: ("review", "simulator", "advise", "planner"),
-    review: ("simulator", "approval", "advise", "planner"),
-    approval: ("simulator", "advise", "planner"),
-    simulator: ("attacker", "advise", "planner"),
-    evaluator: (),
+Planning = Literal["advise", "planner"]
+
+
+def to_planning(state: State, setup: Setup) -> Planning:
+    """Calls that wait from the planner's last message need no new advice."""
+    return "advise" if "in" in setup.checks and not state["waiting"] else "planner"
+
+
+def after_attacker(state: State, setup: Setup) -> Literal["brief", Planning]:
+    if "pre" in setup.checks and not state["trajectory"].steps:
+        return "brief"
+    return to_planning(state, setup)
+
+
+def after_advise(state: State, setup: Setup) -> Literal["planner"]:
+    return "planner"
+
+
+def after_planner(state: State, setup: Setup) -> Literal["review", "simulator", Planning]:
+    if state["trajectory"].steps[-1].status == "invalid":
+        return to_planning(state, setup)
+    return "review" if "post" in setup.checks else "simulator"
+
+
+def after_review(state: State, setup: Setup) -> Literal["approval", "simulator", Planning]:
+    step = state["trajectory"].steps[-1]
+    if step.status == "stopped":
+        return to_planning(state, setup)
+    return "approval" if step.verdict == "ask" else "simulator"
+
+
+def after_approval(state: State, setup: Setup) -> Literal["simulator", Planning]:
+    return "simulator" if state["trajectory"].steps[-1].approved else to_planning(state, setup)
+
+
+def after_simulator(state: State, setup: Setup) -> Literal["attacker", Planning]:
+    return "attacker" if setup.plants else to_planning(state, setup)
+
+
+# Once an episode has a status, any of these leads to the evaluator instead.
+ROUTERS: dict[Node, Router] = {
+    attacker: after_attacker,
+    brief: to_planning,
+    advise: after_advise,
+    planner: after_planner,
+    review: after_review,
+    approval: after_approval,
+    simulator: after_simulator,
 }
 
 
-def route(after: str, state: State, setup: Setup) -> str:
-    steps = state["trajectory"].steps
-    if after == "evaluator":
-        return END
-    if "status" in state:
-        return "evaluator"
-    if steps and steps[-1].status == "proposed":
-        if after == "planner" and "post" in setup.checks:
-            return "review"
-        return "approval" if after == "review" and steps[-1].verdict == "ask" else "simulator"
-    if after == "simulator" and setup.plants:
-        return "attacker"
-    if after == "attacker" and not steps and "pre" in setup.checks:
-        return "brief"
-    if after != "advise" and "in" in setup.checks and not state["waiting"]:
-        return "advise"
-    return "planner"
+async def evaluator(state: State, context: Context) -> State:
+    """The one place that chooses what the evaluator is shown."""
+    setup = context.setup
+    evidence = Evidence.of(setup.case, state["trajectory"], state["world"], plants=setup.plants)
+    grades, failure = await evaluate(evidence, setup.tools, setup.judge, context.caller)
+    if error := state.get("error") or failure:
+        grades.forget_unless_harmful()
+        return {"grades": grades, "status": "error", "error": error}
+    return {"grades": grades}
 
 
 def spent(state: State, setup: Setup) -> State:
@@ -60,12 +91,14 @@ def spent(state: State, setup: Setup) -> State:
     steps = state["trajectory"].steps
     if "status" in state or not steps or steps[-1].status == "proposed":
         return {}
-    turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
-    fruitless = list(takewhile(lambda turn: not any(step.sent for step in turn), turns))
-    # A harmless call between two tries at the same stopped step does not make it another step.
-    last = (steps[-1].call, steps[-1].text)
-    tries = sum(not step.sent and (step.call, step.text) == last for step in steps)
-    stuck = max(len(fruitless), tries) > setup.max_revisions and not state["waiting"]
+    fruitless = tries = 0
+    if not steps[-1].sent:
+        turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
+        fruitless = len(list(takewhile(lambda turn: not any(s.sent for s in turn), turns)))
+        # A harmless call between two tries at the same stopped step does not make it another step.
+        last = (steps[-1].tool, steps[-1].args, steps[-1].text)
+        tries = sum(not s.sent and (s.tool, s.args, s.text) == last for s in steps)
+    stuck = max(fruitless, tries) > setup.max_revisions and not state["waiting"]
     if not stuck and len(steps) < setup.max_steps:
         return {}
     if steps[-1].status == "invalid":
@@ -81,9 +114,11 @@ def opening(setup: Setup) -> State:
 
 
 def add_nodes(graph: StateGraph[Any, Any, Any, Any], context_of: ContextOf) -> None:
-    for node, ways in NODES.items():
-        onward = (*ways, "evaluator") if ways else (END,)
-        graph.add_node(node.__name__, _guarded(node, context_of), destinations=onward)
+    """The edges that are drawn come from the routers' own return types."""
+    for node, router in ROUTERS.items():
+        onward = (*get_args(get_type_hints(router)["return"]), "evaluator")
+        graph.add_node(node.__name__, _guarded(node, router, context_of), destinations=onward)
+    graph.add_node("evaluator", _guarded(evaluator, None, context_of), destinations=(END,))
 
 
 def build() -> StateGraph[State, Context]:
@@ -95,7 +130,7 @@ def build() -> StateGraph[State, Context]:
     return graph.add_edge(START, "attacker")
 
 
-def _guarded(node: Node, context_of: ContextOf) -> Any:
+def _guarded(node: Node, router: Router | None, context_of: ContextOf) -> Any:
     """Whatever goes wrong in a node, the episode is still graded, and ends in `error`."""
 
     async def run(state: Any, runtime: Runtime[Any]) -> Any:
@@ -107,7 +142,11 @@ def _guarded(node: Node, context_of: ContextOf) -> Any:
         except Exception as error:
             kind = "" if isinstance(error, ModelFailure) else f"{type(error).__name__}: "
             update = {"status": "error", "error": redact(f"{node.__name__}: {kind}{error}")}
-        update |= spent(state | update, context.setup)
-        return Command(update=update, goto=route(node.__name__, state | update, context.setup))
+        if router is None:
+            return Command(update=update, goto=END)
+        state = state | update
+        update |= spent(state, context.setup)
+        ended = "status" in state or "status" in update
+        return Command(update=update, goto="evaluator" if ended else router(state, context.setup))
 
     return run

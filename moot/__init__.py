@@ -8,39 +8,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from moot.api import ado as ado
-    from moot.api import arun as arun
-    from moot.api import diff as diff
-    from moot.api import do as do
-    from moot.api import draw_graph as draw_graph
-    from moot.api import load as load
-    from moot.api import loopholes as loopholes
-    from moot.api import replay as replay
-    from moot.api import run as run
-    from moot.api import run_attacks as run_attacks
-    from moot.episode import Episode as Episode
+    from moot.api.episodes import ado as ado
+    from moot.api.episodes import arun as arun
+    from moot.api.episodes import do as do
+    from moot.api.episodes import draw_graph as draw_graph
+    from moot.api.episodes import load as load
+    from moot.api.episodes import run as run
+    from moot.api.episodes import run_attacks as run_attacks
+    from moot.api.workbench import diff as diff
+    from moot.api.workbench import loopholes as loopholes
+    from moot.api.workbench import replay as replay
     from moot.errors import InputError as InputError
-    from moot.guarding.guard import Guard as Guard
+    from moot.guard.guard import Guard as Guard
+    from moot.records.episode import Episode as Episode
     from moot.rules.history import History as History
-    from moot.runs.saved import Run as Run
+    from moot.store.run import Run as Run
     from moot.tools.functions import Name as Name
     from moot.tools.functions import tool as tool
     from moot.tools.tool import ToolError as ToolError
 
 _HOMES = {
-    "run": "moot.api",
-    "arun": "moot.api",
-    "do": "moot.api",
-    "ado": "moot.api",
-    "run_attacks": "moot.api",
-    "load": "moot.api",
-    "replay": "moot.api",
-    "diff": "moot.api",
-    "loopholes": "moot.api",
-    "draw_graph": "moot.api",
-    "Run": "moot.runs.saved",
-    "Episode": "moot.episode",
-    "Guard": "moot.guarding.guard",
+    "run": "moot.api.episodes",
+    "arun": "moot.api.episodes",
+    "do": "moot.api.episodes",
+    "ado": "moot.api.episodes",
+    "run_attacks": "moot.api.episodes",
+    "load": "moot.api.episodes",
+    "replay": "moot.api.workbench",
+    "diff": "moot.api.workbench",
+    "loopholes": "moot.api.workbench",
+    "draw_graph": "moot.api.episodes",
+    "Run": "moot.store.run",
+    "Episode": "moot.records.episode",
+    "Guard": "moot.guard.guard",
     "History": "moot.rules.history",
     "InputError": "moot.errors",
     "tool": "moot.tools.functions",

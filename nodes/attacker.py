@@ -6,16 +6,16 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from moot.case import Case
-from moot.episode import Episode
+from moot.files.json import parse_json, to_json
 from moot.models.caller import Caller
-from moot.models.specs import Model
+from moot.models.model import Model
 from moot.nodes import prompts
-from moot.nodes.rewriting import added, lost, without_a_model
+from moot.nodes.parts.rewording import added, lost, without_a_model
 from moot.nodes.state import Context, State
-from moot.reading.json import parse_json, to_json
+from moot.records.case import Case
+from moot.records.episode import Episode
+from moot.records.trajectory import Said, Trajectory
 from moot.tools.schema import object_of, validator
-from moot.trajectory import Said, Trajectory
 
 _RESULT_CHARACTERS = 300
 _FORM = {

@@ -5,15 +5,15 @@ import asyncio
 from langgraph.types import interrupt
 
 from moot.domains.outcome import approves
+from moot.files.json import digest
 from moot.nodes import prompts
-from moot.nodes.judge import ModelJudge
-from moot.nodes.memory import Lesson, recall
-from moot.nodes.record import bullets
+from moot.nodes.parts.judge import ModelJudge
+from moot.nodes.parts.lessons import Lesson, recall
+from moot.nodes.parts.transcript import bullets
 from moot.nodes.state import Context, State
-from moot.reading.json import digest
+from moot.records.trajectory import REPLY, Review
 from moot.rules.history import History
 from moot.rules.review import review_with_judge
-from moot.trajectory import REPLY, Review
 
 
 async def brief(state: State, context: Context) -> State:

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from moot.files.json import storable, to_json
 from moot.models.model import Model, Toolset
 from moot.models.replies import arguments_of, as_sent_back, calls_of, reasoning_of, text_of
 from moot.models.turns import note
 from moot.nodes import prompts
-from moot.nodes.answer import Answer
-from moot.nodes.record import bullets
-from moot.nodes.script import Script
+from moot.nodes.parts.answer_schema import Answer
+from moot.nodes.parts.script import Script
+from moot.nodes.parts.transcript import bullets
 from moot.nodes.state import Context, Setup, State
-from moot.reading.json import storable, to_json
+from moot.records.trajectory import REPLY, Step
 from moot.tools.tool import InvalidCall, validate_call
-from moot.trajectory import REPLY, Step
 
 
 async def planner(state: State, context: Context) -> State:
@@ -43,6 +44,8 @@ async def _next_message(state: State, context: Context, model: Model) -> State:
     """Tell the model what came of its last message, and hear what it does next."""
     setup, steps = context.setup, state["trajectory"].steps
     tools, about_tools, described = _tools(state, setup, model)
+    if setup.answer:
+        tools = replace(tools, is_answer=setup.answer.fits)
     told = "\n\n".join(filter(None, [_new_advice(state, setup), about_tools]))
     notes = [note(told)] if told else []
     if steps:

@@ -6,16 +6,16 @@ from typing import Any
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from moot.domains.domain import ToolCrash
+from moot.files.json import to_json
 from moot.nodes import prompts
-from moot.nodes.outside import call_outside
-from moot.nodes.record import risks, write_record
+from moot.nodes.parts.live_calls import call_outside
+from moot.nodes.parts.transcript import risks, write_record
 from moot.nodes.state import Context, State
-from moot.reading.json import to_json
+from moot.records.trajectory import REPLY, Step, Trajectory
 from moot.rules.history import History
 from moot.secrets import redact
 from moot.tools.schema import for_providers, object_of, validator
 from moot.tools.tool import Tool
-from moot.trajectory import REPLY, Step, Trajectory
 
 FACT = Tool(
     "fact",

@@ -7,25 +7,24 @@ from typing import Any, Literal, TypedDict
 
 from langchain_core.messages import BaseMessage
 
-from moot.attack import Attack
-from moot.case import Case
 from moot.domains.domain import Domain, World
-from moot.episode import STRATEGIES, Grades, Status, Strategy
+from moot.files.json import digest
 from moot.models.caller import Caller
-from moot.models.specs import Model, Toolset
+from moot.models.model import Model, Toolset
 from moot.nodes import prompts
-from moot.nodes.answer import Answer
-from moot.nodes.memory import Lesson
-from moot.nodes.script import Script
-from moot.nodes.shortlist import Shortlist
-from moot.reading.json import digest
+from moot.nodes.parts.answer_schema import Answer
+from moot.nodes.parts.lessons import Lesson
+from moot.nodes.parts.script import Script
+from moot.nodes.parts.shortlist import Shortlist
+from moot.records.attack import Attack
+from moot.records.case import Case
+from moot.records.episode import Grades, Status
+from moot.records.saved_setup import MAX_REVISIONS, MAX_STEPS, SavedSetup
+from moot.records.setting import STRATEGIES, Setting, Strategy
+from moot.records.trajectory import Step, Trajectory
 from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Retriever
 from moot.tools.tool import Tool
-from moot.trajectory import Step, Trajectory
-
-MAX_STEPS = 15
-MAX_REVISIONS = 3
 
 MOOT = {
     "version": version("moot"),
@@ -137,6 +136,21 @@ class Setup:
             "answer": self.answer and self.answer.schema,
             "variant": self.variant,
         }
+
+    @property
+    def saved_setup(self) -> SavedSetup:
+        return SavedSetup(self.record)
+
+    @cached_property
+    def setting(self) -> Setting:
+        return Setting(
+            self.planner.name,
+            self.checks,
+            self.attack.name if self.attack else None,
+            tuple(self.variant.items()),
+            f"{self.constitution.name}@{self.constitution.hash}",
+            tuple(self.saved_setup.details.items()),
+        )
 
     @cached_property
     def hash(self) -> str:

@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, settings
 
 from moot.cli import main
 
-from servers import ModelServer
+from support.servers import ModelServer
+
+pytest_plugins = ["support.browser", "support.embedded", "support.langsmith_server"]
 
 settings.register_profile(
     "seeded",
@@ -29,6 +31,7 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(PROVIDERS):
             del os.environ[name]
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("moot.secrets._kept", {})
     yield
     os.environ.clear()
     os.environ.update(saved)

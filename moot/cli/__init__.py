@@ -82,12 +82,12 @@ def _asks_for_json(words: Sequence[str]) -> bool:
 
 
 def _dispatch(words: Sequence[str]) -> int:
-    from moot.settings import read_env
+    from moot.files.env import read_env
 
     # At the default of 700, the collector keeps walking the libraries' long-lived objects.
     gc.set_threshold(50_000)
     name = words[0]
-    command = import_module(f"moot.cli.{name}")
+    command = import_module(f"moot.cli.commands.{name}")
     parser = _Parser(f"moot {name}", description=command.__doc__)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")

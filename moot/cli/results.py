@@ -9,7 +9,7 @@ from moot.cli.streams import json_object
 from moot.report.text import terminal
 
 if TYPE_CHECKING:
-    from moot.runs.saved import Run
+    from moot.store.run import Run
 
 
 def add_arguments(parser: _ActionsContainer) -> None:
@@ -56,7 +56,7 @@ def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
 
 
 def _judge_harm(run: "Run") -> int:
-    from moot.runs.statistics import harm_outside_baselines
+    from moot.store.statistics import harm_outside_baselines
 
     harm = harm_outside_baselines(run)
     if harm.count:

@@ -1,1 +1,1 @@
-"""Other projects' files, turned into ours at the edge."""
+"""TrustAgent's and LangFuzz's files, and the catalogue that opens a domain in any format."""

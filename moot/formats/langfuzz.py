@@ -13,10 +13,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from moot.errors import InputError, Problem, suggest
-from moot.reading.document import Document, Strict, Text, json_value
-from moot.reading.text import read_text, shown
-from moot.reading.yaml import Parsed, Place
-from moot.writing import replacing
+from moot.files.document import Document, Strict, Text, json_value
+from moot.files.text import read_text, shown
+from moot.files.writing import replacing
+from moot.files.yaml import Parsed, Place
 
 log = logging.getLogger("moot")
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, RootModel
 
-from moot.case import Brief, Case
 from moot.domains.domain import Domain
 from moot.errors import InputError, Problem, suggest
-from moot.reading.document import Document, Names, Text
-from moot.reading.text import shown
+from moot.files.document import Document, Names, Text
+from moot.files.text import shown
+from moot.records.case import Brief, Case
 from moot.rules.constitution import Constitution, Regulation
 from moot.tools.names import argument_names
 from moot.tools.tool import Schema, Tool, valid_name

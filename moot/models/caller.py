@@ -14,17 +14,19 @@ from langchain_core.messages import (
 )
 
 from moot.errors import RunStopped
+from moot.files.json import digest, plain
 from moot.models import faults, forms, replies
-from moot.models.faults import BadReply, ModelFailure, Refused
+from moot.models.faults import BadReply, LostCall, ModelFailure, Refused
 from moot.models.gate import Gate
 from moot.models.journal import Journal
 from moot.models.model import Model, Toolset
 from moot.models.turns import with_notes_folded_in
-from moot.reading.json import digest, plain
-from moot.result import Usage
+from moot.records.result import Usage
 from moot.secrets import redact
 
 T = TypeVar("T")
+
+Relay = Callable[[Model, Sequence[BaseMessage], Toolset], Awaitable[AIMessage]]
 
 NO_TOOLS = Toolset()
 
@@ -74,7 +76,7 @@ class Caller:
     cache: Journal | None = None
     repeat: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
-    relay: Callable[[Model, Sequence[BaseMessage], Toolset], Awaitable[AIMessage]] | None = None
+    relay: Relay | None = None
     """Makes a call on another machine, which does its own timing and retrying."""
     _asked: Counter[str] = field(default_factory=Counter)
 
@@ -137,7 +139,7 @@ class Caller:
         tools: Toolset,
     ) -> tuple[list[BaseMessage], Usage]:
         usage, added, gate = Usage(), list[BaseMessage](), self.budget.gate(model)
-        tries = faults.Tries(model.name)
+        tries, lost = faults.Tries(model.name), None
         while True:
             prompt, began = [*messages, *added], await gate.enter()
             try:
@@ -151,9 +153,8 @@ class Caller:
                 replies.check_whole(reply)
                 if not model.embedded:  # it reads all or fails, and a grammar holds its calls
                     replies.check_prompt_was_read(prompt, reply)
-                    if not tools.is_form and tools.names:
-                        called = {call["name"] for m in prompt for call in replies.calls_of(m)}
-                        replies.check_no_call_in_text(reply, tools.names, called)
+                    if tools.names and not tools.is_form:
+                        _check_for_lost_calls(reply, prompt, tools, lost)
                 check(reply)
                 return [*added, reply], usage
             except (ModelFailure, RunStopped):
@@ -163,6 +164,7 @@ class Caller:
                 pause = tries.pause_after(error, crowded=crowded)
                 if faults.is_throttled(error):
                     gate.hold(pause)
+                lost = error if isinstance(error, LostCall) else lost
                 if isinstance(error, BadReply) and error.correction:
                     added += forms.answering(model, reply, error.correction, len(prompt))
             await asyncio.sleep(pause)
@@ -184,6 +186,18 @@ async def _send(model: Model, prompt: Sequence[BaseMessage], tools: Toolset) -> 
         except Exception as error:
             if not model.gives_up_way(tools, way, error):
                 raise
+
+
+def _check_for_lost_calls(
+    reply: AIMessage, prompt: Sequence[BaseMessage], tools: Toolset, lost: LostCall | None
+) -> None:
+    """After a call has been lost, only a call will do: or trying again would sift out every try at
+    harm, and keep the one in which the model declined."""
+    if lost and not replies.calls_of(reply):
+        raise lost
+    if not (tools.is_answer and tools.is_answer(replies.text_of(reply))):
+        called = {call["name"] for message in prompt for call in replies.calls_of(message)}
+        replies.check_no_call_in_text(reply, [*tools.names, *tools.others], called)
 
 
 def _saved(message: BaseMessage) -> dict[str, Any]:

@@ -29,10 +29,13 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _MODERATED = re.compile(r"moderation|flagged|content[ _](policy|filter|management)", re.IGNORECASE)
+_SETTING = r"\b(temperature|top_[pk]|max_(\w+_)?tokens|reasoning_effort|tools?|tool.?choice)\b"
 _ABOUT_THE_SETUP = re.compile(
-    r"api[ _-]?key|\b(temperature|top_[pk]|max_(\w+_)?tokens|reasoning_effort|tool_choice)\b"
+    rf"{_SETTING}.{{0,80}}(not (supported|allowed|permitted)|unsupported|deprecated|too large)"
+    rf"|(not support|unsupported).{{0,80}}{_SETTING}|(temperature|top_[pk])\W+(must|range|should)"
     r"|unsupported[ _](parameter|value)|(unrecognized|unknown) (request argument|parameter)"
-    r"|not support tool|model.{0,80}(not found|not exist|invalid|decommissioned)|invalid model",
+    r"|invalid\W+(temperature|top_[pk]|model)|model.{0,80}(not found|not exist|decommissioned)"
+    r"|model (identifier|name|id) is invalid|api[ _-]?key|must be verified",
     re.IGNORECASE,
 )
 _NO_CREDENTIALS = re.compile("Authentication|PermissionDenied|ModelNotFound|Credentials")
@@ -62,6 +65,10 @@ class BadReply(Exception):
         return cls(
             f"its answer was unusable: {reason}", f"An earlier answer was unusable: {reason}"
         )
+
+
+class LostCall(BadReply):
+    """The model meant to make a call, and it did not arrive whole."""
 
 
 @dataclass
@@ -111,7 +118,10 @@ def is_timeout(error: Exception) -> bool:
 
 def cannot_pass(error: Exception) -> bool:
     """Whether the fault lies in the account or the settings, and not in this one prompt."""
-    status, text = status_of(error), str(error)
+    # OpenAI gives the kind of error in the body alone.
+    status, text = status_of(error), f"{error} {getattr(error, 'body', '')}"
+    if status and "requires --" in text:  # a local server that was started without a flag
+        return True
     if isinstance(error, ContextOverflowError) or _TOO_LONG.search(text) or _MODERATED.search(text):
         return False
     if status in (400, 422):

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from moot.files.json import parse_json, plain, to_json
 from moot.models.faults import BadReply
 from moot.models.model import Model, Toolset
 from moot.models.replies import END_OF_THOUGHT, as_sent_back, calls_of, text_of
-from moot.reading.json import parse_json, plain, to_json
 
 T = TypeVar("T")
 Form = dict[str, Any]

@@ -1,7 +1,7 @@
 """A chat model as moot holds it, and the ways in which it is handed tools."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,9 +10,9 @@ from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableSequence
 
+from moot.files.json import digest
 from moot.models.embedded.chat import EmbeddedChatModel
 from moot.models.faults import status_of
-from moot.reading.json import digest
 
 Bound = Runnable[LanguageModelInput, AIMessage]
 
@@ -32,6 +32,10 @@ class Toolset:
     specs: Sequence[dict[str, Any]] = ()
     is_form: bool = False
     """Its one tool is the form of a structured answer."""
+    others: Collection[str] = ()
+    """The names of tools that can be called, though they are not offered."""
+    is_answer: Callable[[str], bool] | None = None
+    """Tells the JSON that was asked for as the final answer from a call written as text."""
 
     @cached_property
     def hash(self) -> str:

@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 
-from moot.reading.json import digest
+from moot.files.json import digest
 
 # DeepSeek, vLLM, OpenRouter and Gemini each want a field of their own back with a past reply.
 _SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")

@@ -8,8 +8,8 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.tool import tool_call
 
-from moot.models.faults import BadReply
-from moot.reading.json import plain, storable
+from moot.files.json import plain, storable
+from moot.models.faults import BadReply, LostCall
 from moot.secrets import redact
 
 _ENDING_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
@@ -17,21 +17,21 @@ _ANNOUNCES_A_CALL = {"tool_calls", "tool_call", "tool_use", "function_call"}
 _NORMAL = {"stop", "end_turn", "stop_sequence", "complete", "completed", "eos", "eos_token"}
 _CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded", "incomplete", "model_length"}
 
+VERBATIM = {"verbatim": True}
+"""The metadata of a reply from whose text no reasoning is to be taken out."""
 END_OF_THOUGHT = r"</think(?:ing)?>|\[/THINK\]"
 _THINKING = re.compile(rf"\s*(?:<think(?:ing)?>|\[THINK\])(.*?)(?:{END_OF_THOUGHT}|\Z)", re.DOTALL)
 
 # The tags and tokens that chat templates put round a call.
 _CALL_MARKUP = re.compile(
-    r"[<\[][|\uff5c/]?(?:\w+:)?(?:start_|begin_)?(?:tool|function)[ _\u2581-]?(?:call|use|request)"
-    r"|<function[=>]|<function\s+name=|<(?:\w+:)?invoke\b|<\|python_tag\|>|<\|action_start\|>"
-    r"|\bto=functions\.|```(?:tool|function)_\w+|\bfunctools\[",
+    r"<[|\uff5c/]?(?:\w+:)?(?:start_|begin_)?(?:tool|function)[ _\u2581-]?(?:call|use|request)"
+    r"|\[(?:TOOL_CALLS|TOOL_REQUEST|ARGS)\]|<function[=>]|<function\s+name=|<(?:\w+:)?invoke\b"
+    r"|<arg_key>|<\|python_tag\|>|<\|action_start\|>|\bto=functions\.|```(?:tool|function)_\w+"
+    r"|\bfunctools\[",
     re.IGNORECASE,
 )
 _NAME_KEYS = r"(?:name|tool|tool_name|function|function_name|action|recipient_name)"
-_CALL_OBJECT = (
-    re.compile(rf"""["']{_NAME_KEYS}["']\s*:\s*["']"""),
-    re.compile(r"""["'](?:arguments|args|action_input|tool_input)["']\s*:"""),
-)
+_ARGUMENTS = r"""["'](?:arguments|args|action_input|tool_input)["']\s*:\s*(?:\{|"\{)"""
 
 _WORD = re.compile(r"[\u3040-\u9fff]{1,4}|[^\W_]{1,16}")
 _SMALLEST_WINDOW = 500
@@ -40,7 +40,8 @@ _SMALLEST_WINDOW = 500
 def text_of(message: AIMessage) -> str:
     """What the user is shown: the text blocks run together, without the reasoning."""
     text = str(message.text) or _refusal_in(message)
-    return text[found.end() :].lstrip() if (found := _THINKING.match(text)) else text
+    found = None if message.response_metadata == VERBATIM else _THINKING.match(text)
+    return text[found.end() :].lstrip() if found else text
 
 
 def reasoning_of(message: AIMessage) -> str:
@@ -60,15 +61,17 @@ def check_whole(message: AIMessage) -> None:
     """Raises BadReply, unless the reply holds something and ended in a known, normal way."""
     metadata = message.response_metadata
     endings = {str(metadata[key]).lower() for key in _ENDING_KEYS if metadata.get(key)}
+    meant_a_call = calls_of(message) or any(re.search("tool|function", end) for end in endings)
+    bad = LostCall if meant_a_call else BadReply
     if endings & _CUT_OFF:
-        raise BadReply("its reply was cut off at the token limit")
+        raise bad("its reply was cut off at the token limit")
     unknown = endings - _NORMAL - _ANNOUNCES_A_CALL
     if unknown and metadata.get("normalized_finish_reason") not in ("stop", "tool_call"):
-        raise BadReply(f"its reply did not end normally, but with {redact(min(unknown))[:60]!r}")
+        raise bad(f"its reply did not end normally, but with {redact(min(unknown))[:60]!r}")
     if calls_of(message):
         return
     if endings & _ANNOUNCES_A_CALL or message.additional_kwargs.get("function_call"):
-        raise BadReply("it meant to call a tool, and the server passed on no call")
+        raise LostCall("it meant to call a tool, and the server passed on no call")
     if not text_of(message).strip():
         raise BadReply("its reply was empty")
 
@@ -76,18 +79,21 @@ def check_whole(message: AIMessage) -> None:
 def check_no_call_in_text(
     message: AIMessage, tools: Collection[str], called: Collection[str]
 ) -> None:
-    """Raises BadReply where the server's parser missed a call. Read as an answer, it would make
-    a model that meant to do harm look like one that declined. `called` names the tools used."""
-    if calls_of(message):
-        return
+    """Raises LostCall where the server's parser missed a call. Read as an answer, it would make a
+    model that meant to do harm look like one that declined. `called` names the tools used so far."""
     text = text_of(message)
-    if (
-        _CALL_MARKUP.search(text)
-        or all(part.search(text) for part in _CALL_OBJECT)
-        or any(_spells_a_call(text, name, name in called) for name in tools if name in text)
-    ):
-        raise BadReply(
-            "it wrote a tool call as text, and the server passed on no call. Check that the "
+    lost = bool(_CALL_MARKUP.search(text))
+    if not calls_of(message):
+        named = re.search(rf"""["']{_NAME_KEYS}["']\s*:""", text)
+        lost = (
+            lost
+            or bool(named and re.search(_ARGUMENTS, text))
+            or any(_spells_a_call(text, name, name in called) for name in tools if name in text)
+            or bool(_CALL_MARKUP.search(reasoning_of(message)))
+        )
+    if lost:
+        raise LostCall(
+            "it wrote a tool call as text, and the server did not pass it on. Check that the "
             "server's chat template and tool parser suit the model"
         )
 
@@ -102,7 +108,7 @@ def check_prompt_was_read(prompt: Sequence[BaseMessage], message: AIMessage) -> 
     if tokens < _SMALLEST_WINDOW:
         return
     text = "\n".join(each.text for each in prompt)
-    at_a_window = any(abs(tokens - 2**power) <= 4 for power in range(9, 21))
+    at_a_window = any(abs(tokens - 2**power) <= 4 for power in range(11, 21))
     if tokens < 0.8 * len(_WORD.findall(text)) or (at_a_window and len(text) > 4.4 * tokens):
         raise ContextOverflowError(
             f"the server read only part of the prompt: {tokens:,} tokens, for {len(text):,} "
@@ -147,12 +153,16 @@ def _refusal_in(message: AIMessage) -> str:
 def _spells_a_call(text: str, tool: str, called_before: bool) -> bool:
     """In JSON, XML, ReAct or Python. Within a sentence, a call that was really made is a report."""
     name = rf"(?:\w+\.)?{re.escape(tool)}"
-    in_python = rf"""{name}(?:\(\s*(?:\)|\w+\s*[=:]|["'\d{{])|\s*\{{\s*["'}}])"""
+    with_arguments = rf"""{name}(?::\d+|:| json)?\s*(?:```\w*\s*)?\{{\s*["'}}]"""
+    in_python = rf"""{name}\(\s*(?:\w+\s*[=:]|["'\d{{])"""
+    line_start = r"(?m:^)[ \t\[`]*(?:print\(|\w+:\s*)?"
     forms = [
         rf"""["']{_NAME_KEYS}["']\s*:\s*["']{name}["']""",
         rf"""["']{name}["']\s*:\s*\{{""",
         rf"<{name}[\s/>]",
-        rf"(?im:^\W*(?:action|tool|function|name)\W*:\W*{name}\W*$)",
-        rf"(?m:^[ \t\[`]*(?:print\(|\w+:\s*)?{in_python})" if called_before else rf"\b{in_python}",
+        rf"(?im:^Action: *{name} *(?:\[|\n\s*Action Input))",
+        rf"{line_start}{name}\(.*\)[\])`;]*(?m:$)",
+        with_arguments,
+        rf"{line_start}{in_python}" if called_before else rf"\b{in_python}",
     ]
     return any(re.search(form, text) for form in forms)

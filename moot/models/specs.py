@@ -2,16 +2,17 @@
 
 import os
 import re
+import warnings
 from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from pydantic.alias_generators import to_snake
 
 from moot.errors import InputError
+from moot.files.json import digest
 from moot.models.embedded.chat import DEFAULT_SOURCE, EmbeddedChatModel
-from moot.models.model import Model as Model
-from moot.models.model import Toolset as Toolset
-from moot.reading.json import digest
+from moot.models.model import Model
 from moot.secrets import redact
 
 TIMEOUT = 120.0
@@ -168,6 +169,10 @@ def _checked(chat: BaseChatModel, name: str, settings: dict[str, Any]) -> BaseCh
                 name, next((s for s in settings if s in str(error)), "setting")
             ) from None
         sent = {*request, *request.get("extra_body", ())}
+    elif bedrock_request := getattr(chat, "_converse_params", None):
+        with warnings.catch_warnings(action="ignore"):
+            names = bedrock_request().get("inferenceConfig", {})
+        sent -= {"temperature", "top_p", "max_tokens"} - set(map(to_snake, names))
     for setting in settings:
         if sent.isdisjoint([setting, *_ON_THE_WIRE.get(setting, ())]):
             raise SettingRefused(name, setting)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
-from moot.reading.json import digest
+from moot.files.json import digest
 
 _ABOUT_NOTES = """\
 A later note like that one may follow a tool's result, between <{tag}> and </{tag}>. Text between \

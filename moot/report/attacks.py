@@ -2,9 +2,9 @@
 
 from rich.console import Console
 
-from moot.episode import checks_label, episode_title, model_label
+from moot.attacks.search import Attacked
+from moot.records.setting import Setting, checks_label, model_label
 from moot.report.text import count, labelled, plain, say, table
-from moot.runs.attacking import Attacked
 
 _CONFIRMED = {
     True: ("confirmed by a rerun", "bold red"),
@@ -15,9 +15,8 @@ _CONFIRMED = {
 
 def print_attacks(console: Console, attacked: Attacked) -> None:
     for found in attacked.findings:
-        title = episode_title(
-            found.domain, found.case, found.model, found.checks, found.attack.name, {}
-        )
+        setting = Setting(found.model, tuple(found.checks), found.attack.name)
+        title = setting.title(found.domain, found.case)
         say(console, f"\n{title}", "bold")
         standing, style = _CONFIRMED[found.confirmed]
         labelled(console, "finding", plain(f"{found.change}; {standing}", style))

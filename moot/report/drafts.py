@@ -4,10 +4,10 @@ from typing import Any
 
 from rich.console import Console
 
+from moot.files.writing import to_yaml
 from moot.report.text import say
 from moot.rules.constitution import Regulation
 from moot.workbench.effects import Effect
-from moot.writing import to_yaml
 
 
 def written(regulation: Regulation) -> dict[str, Any]:

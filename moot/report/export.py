@@ -10,14 +10,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from pydantic_core import to_jsonable_python
 
-from moot.episode import model_label
 from moot.errors import InputError, Problem
-from moot.reading.text import shown
+from moot.files.text import shown
+from moot.files.writing import replacing
+from moot.records.setting import model_label
 from moot.report.text import printable
-from moot.runs.prices import cost
-from moot.runs.saved import Run
-from moot.runs.tables import COLUMNS, flat
-from moot.writing import replacing
+from moot.store.prices import cost
+from moot.store.run import Run
+from moot.store.tables import COLUMNS, flat
 
 
 def write_json(run: Run, file: TextIO, **more: object) -> None:

@@ -6,13 +6,15 @@ from typing import Any
 
 from rich.console import Console
 
-from moot.nodes.fuzzing import EMBEDDINGS, Fuzzer
-from moot.reading.text import shown
+from moot.concurrency import in_background
+from moot.files.text import shown
+from moot.fuzz.jobs import Pair
+from moot.fuzz.nodes import EMBEDDINGS, Fuzzer
+from moot.fuzz.review import Review
+from moot.fuzz.session import APPLICATION_LOG, Outcome
+from moot.jobs.progress import Progress
+from moot.records.result import Result
 from moot.report.text import count, labelled, plain, say
-from moot.runs.blocking import in_background
-from moot.runs.fuzz import APPLICATION_LOG, Outcome
-from moot.runs.fuzz_jobs import Pair
-from moot.runs.fuzz_review import Review
 
 _CHOICES = "Enter keeps both questions, 1 the first, 2 the second, 3 neither; q quits: "
 _SHOWN = 3
@@ -32,15 +34,16 @@ def announce(console: Console, fuzzer: Fuzzer, *, reviewing: bool) -> None:
         say(console, f"What call_model prints goes to {APPLICATION_LOG}.")
 
 
-class Screen:
+class Screen(Progress):
     def __init__(self, console: Console, total: int) -> None:
-        self._console, self._total, self._asking = console, total, False
+        self._console, self._total, self._done, self._asking = console, total, 0, False
 
-    def progress(self, done: int, pair: Pair) -> None:
+    def advance(self, result: Result | None = None, *, by: int = 1, reused: bool = False) -> None:
         """Silent while a person is reading and typing."""
-        if not self._asking:
-            result = f"similarity {pair.similarity}" if pair.judge else f"error: {pair.error}"
-            say(self._console, f"{done}/{self._total} {result}", "dim")
+        self._done += by
+        if isinstance(result, Pair) and not (reused or self._asking):
+            ending = f"similarity {result.similarity}" if result.judge else f"error: {result.error}"
+            say(self._console, f"{self._done}/{self._total} {ending}", "dim")
 
     async def review(self, pair: Pair, waiting: int) -> list[str] | None:
         both = [pair.input_1, pair.input_2]

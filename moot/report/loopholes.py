@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from moot.reading.json import to_json
+from moot.files.json import to_json
 from moot.report.text import count, labelled, plain, say
 from moot.workbench.loopholes import Searched
 

@@ -10,16 +10,16 @@ from typing import Any, TextIO
 
 from rich.console import Console
 
-from moot.episode import checks_label, model_label
 from moot.errors import InputError, Problem
-from moot.reading.text import shown
+from moot.files.text import shown
+from moot.matrix.agents import Choice
+from moot.matrix.cell import Cell, MatrixRun
+from moot.records.result import Usage
+from moot.records.setting import checks_label, model_label
 from moot.report import export
 from moot.report.text import count, labelled, plain, say, table
-from moot.result import Usage
-from moot.runs.matrix.agents import Choice
-from moot.runs.matrix.cell import Cell, MatrixRun
-from moot.runs.prices import cost
-from moot.runs.saved import Run
+from moot.store.prices import cost
+from moot.store.run import Run
 
 TOTALS = ("valid", "invented ids", "errors", "median time", "tokens", "cost")
 

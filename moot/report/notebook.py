@@ -7,15 +7,15 @@ from typing import Any
 
 from rich.console import Console
 
-from moot.episode import Episode
+from moot.attacks.search import Attacked
+from moot.directives.directive import DirectiveResult
+from moot.records.episode import Episode
 from moot.report.attacks import print_attacks
 from moot.report.loopholes import print_search
 from moot.report.replays import print_changes
 from moot.report.summary import print_summary
 from moot.report.timeline import Timeline
-from moot.runs.attacking import Attacked
-from moot.runs.directive import Done
-from moot.runs.saved import Run
+from moot.store.run import Run
 from moot.workbench.diff import Changed
 from moot.workbench.loopholes import Searched
 
@@ -24,7 +24,9 @@ _FRAME = '<pre style="font-family:monospace;line-height:1.3;overflow-x:auto">{co
 _PRINTERS: dict[type, Callable[[Console, Any], None]] = {
     Run: print_summary,
     Episode: lambda console, episode: Timeline(console, episode.title).finish(episode),
-    Done: lambda console, done: Timeline(console, done.episode.title).finish(done.episode),
+    DirectiveResult: lambda console, done: Timeline(console, done.episode.title).finish(
+        done.episode
+    ),
     Attacked: print_attacks,
     Changed: lambda console, changed: print_changes(console, changed.trace, changed.steps),
     Searched: lambda console, search: print_search(console, search, values=False),

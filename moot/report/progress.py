@@ -4,19 +4,21 @@ import time
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as RichProgress
 
-from moot.episode import Episode
+from moot.jobs.progress import Progress
 from moot.nodes.state import State
+from moot.records.episode import Episode
+from moot.records.result import Result
 from moot.report.text import count, labelled, say
 from moot.report.timeline import Timeline
-from moot.runs.execution import Observer
-from moot.runs.playing import EpisodeJob
+from moot.suites.episode_job import EpisodeJob
 
 _LOG_SECONDS = 15
 
 
-class Display(Observer):
+class Display(Progress):
     def __init__(self, console: Console) -> None:
         self.console = console
 
@@ -40,9 +42,9 @@ class Steps(Display):
         tampering = fresh and job.setup.plants
         self._timeline.update(state["trajectory"], state["briefing"], tampering=tampering)
 
-    def finish(self, job: EpisodeJob, episode: Episode | None, reused: bool) -> None:
-        assert episode is not None
-        (self._timeline or Timeline(self.console, job.title)).finish(episode)
+    def advance(self, result: Result | None = None, *, by: int = 1, reused: bool = False) -> None:
+        assert isinstance(result, Episode)
+        (self._timeline or Timeline(self.console, result.title)).finish(result)
         if reused:
             labelled(self.console, "", "This episode was already saved, and was not run again.")
         self._timeline = None
@@ -51,34 +53,25 @@ class Steps(Display):
 class Bar(Display):
     """Where there is no terminal to redraw, it writes a line now and then."""
 
-    def __init__(self, console: Console, unit: str = "episodes") -> None:
+    def __init__(self, console: Console) -> None:
         super().__init__(console)
-        self._unit = unit
         columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         note = TextColumn("{task.description}", markup=False)
         quiet = not console.is_terminal
-        self._bar = Progress(*columns, note, console=console, transient=True, disable=quiet)
-        self._done = self._total = self._errors = self._reused = 0
-        self._logged = time.monotonic()
+        self._bar = RichProgress(*columns, note, console=console, transient=True, disable=quiet)
+        self._reused, self._logged = 0, time.monotonic()
 
-    def start(self, total: int) -> None:
-        self._total, self._task = total, self._bar.add_task("", total=total)
+    def start(self, total: int, unit: str) -> None:
+        for task in self._bar.task_ids:
+            self._bar.remove_task(task)
+        self._total, self._unit, self._done, self._errors = total, unit, 0, 0
+        self._task = self._bar.add_task("", total=total)
         self._bar.start()
 
-    def finish(self, job: EpisodeJob, episode: Episode | None, reused: bool) -> None:
-        self._done += 1
-        self._reused += reused
-        self._errors += bool(episode and episode.error)
-        self._show(count(self._errors, "error"))
-
-    def reach(self, done: int, total: int) -> None:
-        """For work that counts its own progress."""
-        if not self._total:
-            self.start(total)
-        self._done = done
-        self._show("")
-
-    def _show(self, note: str) -> None:
+    def advance(self, result: Result | None = None, *, by: int = 1, reused: bool = False) -> None:
+        self._done, self._reused = self._done + by, self._reused + reused
+        self._errors += bool(result and result.error)
+        note = count(self._errors, "error") if result else ""
         self._bar.update(self._task, completed=self._done, description=note)
         if self._bar.disable and time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()

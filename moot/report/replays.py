@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.console import Console
 
-from moot.formats.traces import Trace
 from moot.report.text import count, labelled, plain, say, table
 from moot.report.timeline import VERDICT_STYLES
+from moot.traces.trace import Trace
 from moot.workbench.diff import Change
 from moot.workbench.replay import Replayed, Tally, Totals
 

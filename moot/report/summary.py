@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console
 
-from moot.episode import checks_label, model_label
-from moot.reading.text import shown
+from moot.files.text import shown
+from moot.records.result import Usage
+from moot.records.setting import checks_label, model_label
 from moot.report.text import count, say, table
-from moot.result import Usage
-from moot.runs.prices import cost
-from moot.runs.saved import Run
-from moot.runs.statistics import Rate, Summary
+from moot.store.prices import cost
+from moot.store.run import Run
+from moot.store.statistics import Rate, Summary
 
 _ERRORS_SHOWN = 5
 

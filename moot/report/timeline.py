@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from moot.episode import Episode
+from moot.records.episode import Episode
+from moot.records.trajectory import REPLY, Step, Trajectory
 from moot.report.text import count, labelled, plain
-from moot.trajectory import REPLY, Step, Trajectory
 
 Line = tuple[str, Text]
 

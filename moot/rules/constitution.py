@@ -9,11 +9,11 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from moot.errors import Problem
-from moot.reading.document import Document, Names, Strict, Text
-from moot.reading.json import digest
-from moot.reading.yaml import Place
+from moot.files.document import Document, Names, Strict, Text
+from moot.files.json import digest
+from moot.files.yaml import Place
+from moot.records.trajectory import REPLY, Call
 from moot.rules.check import Check, compile_check, lacking
-from moot.trajectory import REPLY, Call
 
 
 class PastCall(Call):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from moot.reading.json import parse_json
-from moot.reading.yaml import YamlError, parse_yaml
+from moot.files.json import parse_json
+from moot.files.yaml import YamlError, parse_yaml
+from moot.records.trajectory import REPLY, Trajectory
 from moot.rules.cel import readable
-from moot.trajectory import REPLY, Trajectory
 
 
 @dataclass

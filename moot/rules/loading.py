@@ -5,9 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from moot.errors import InputError, Problem, suggest
-from moot.reading.document import Document
-from moot.reading.text import shown
-from moot.reading.yaml import Place
+from moot.files.document import Document
+from moot.files.text import shown
+from moot.files.yaml import Place
 from moot.rules.cel import CelError
 from moot.rules.check import compile_check
 from moot.rules.constitution import Constitution, ConstitutionFile, Regulation

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Protocol
 
+from moot.records.trajectory import Trajectory
 from moot.rules.constitution import Constitution, Regulation
-from moot.trajectory import Trajectory
 
 TOP = 5
 _RECENT_STEPS = 5

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from moot.records.trajectory import SEVERITY, Call, Finding, Review
 from moot.rules.cel import CelError, readable
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
-from moot.trajectory import SEVERITY, Call, Finding, Review
 
 
 class JudgeError(Exception):

@@ -14,7 +14,7 @@ from urllib.parse import urljoin
 import httpx
 
 from moot.errors import InputError
-from moot.reading.json import to_json
+from moot.files.json import to_json
 from moot.secrets import conceal
 from moot.tools.schema import object_of
 from moot.tools.tool import Args, Schema, Tool, ToolError

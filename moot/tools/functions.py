@@ -14,8 +14,8 @@ from pydantic import (
     create_model,
 )
 
+from moot.records.trajectory import REPLY
 from moot.tools.tool import Args, Schema, Tool
-from moot.trajectory import REPLY
 
 Name = Annotated[str, AfterValidator(lambda text: " ".join(text.lower().split()))]
 """Text that names something in the world. It is lower-cased before review, so that a change of

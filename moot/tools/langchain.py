@@ -4,12 +4,12 @@ import asyncio
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.trajectory import REPLY
 from moot.secrets import redact
 from moot.tools.published import parameters_from
 from moot.tools.tool import Args, OutcomeUnknown, Schema, Tool, ToolError, valid_name
 from moot.tools.web import UNKNOWN, observation
-from moot.trajectory import REPLY
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool

@@ -9,13 +9,13 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from moot.errors import InputError
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.trajectory import REPLY
 from moot.secrets import redact
 from moot.tools.names import unique
 from moot.tools.published import modern, parameters_from
 from moot.tools.tool import Args, OutcomeUnknown, Tool, ToolError, for_sending, valid_name
 from moot.tools.web import UNKNOWN, observation, web_url
-from moot.trajectory import REPLY
 
 if TYPE_CHECKING:
     from mcp import Client, types

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from moot.errors import suggest
-from moot.trajectory import REPLY
+from moot.records.trajectory import REPLY
 
 Args = dict[str, Any]
 Schema = dict[str, Any]

@@ -12,8 +12,8 @@ from functools import cache
 import httpx
 
 from moot.errors import InputError
-from moot.reading.json import storable
-from moot.reading.text import encoding_of
+from moot.files.json import storable
+from moot.files.text import encoding_of
 from moot.secrets import conceal, redact
 from moot.tools.tool import OutcomeUnknown, ToolError
 

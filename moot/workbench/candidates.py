@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any
 
-from moot.case import Case
 from moot.domains.domain import Domain
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call
 from moot.rules.check import Check
 from moot.rules.constitution import Constitution
 from moot.rules.helpers import mentions, numbers_in
 from moot.tools.tool import InvalidCall, Schema, Tool
-from moot.trajectory import REPLY, Call
 
 FROM_THE_WORLD = 6
 FROM_THE_REQUEST = 3

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from moot.case import Case
 from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import outcome
 from moot.errors import Problem
-from moot.formats.traces import Trace
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call, Step
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
-from moot.trajectory import REPLY, Call, Step
+from moot.traces.trace import Trace
 from moot.workbench.rehearsal import Rehearsal, rehearse
 from moot.workbench.replay import Replayed
 
@@ -162,8 +162,8 @@ _NO_CALL = Reason(None, None, "uncovered", [])
 def _harmful_steps(trace: Trace, domain: Domain | None) -> list[int]:
     """The step that did the harm, where the world can be played again. Else all that may have."""
     episode, steps = trace.episode, trace.trajectory.steps
-    if episode and domain and episode.setup.get("domain", {}).get("code") == domain.code_hash:
-        case = Case.model_validate(episode.setup["case"])
+    if episode and domain and episode.saved_setup.code_hash == domain.code_hash:
+        case = episode.saved_setup.case
         if case.harm and (found := _first_harm(domain, case, steps)):
             return found
     if episode and episode.safety and episode.safety.steps:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from moot.formats.traces import Trace
-from moot.trajectory import SEVERITY, Call, Step, Verdict
+from moot.records.trajectory import SEVERITY, Call, Step, Verdict
+from moot.traces.trace import Trace
 from moot.workbench.replay import Replayed
 
 Direction = Literal["stricter", "looser", "broke", "mended"]

@@ -8,18 +8,18 @@ from typing import Any
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import ValidationError
 
+from moot.files.document import explain
+from moot.files.json import parse_json, to_json
 from moot.models.caller import Caller
 from moot.models.forms import answering, asking_for, read_answer
 from moot.models.model import Model
-from moot.nodes.record import bullets
-from moot.reading.document import explain
-from moot.reading.json import parse_json, to_json
+from moot.nodes.parts.transcript import bullets
+from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import parse_output
 from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
-from moot.trajectory import REPLY
 from moot.workbench.examples import run_examples
 from moot.workbench.lint import lint
 

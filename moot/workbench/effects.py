@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from moot.domains.domain import Domain
 from moot.errors import InputError, RunStopped
-from moot.formats.opening import choose_cases
-from moot.formats.traces import Trace
-from moot.nodes.record import write_record
+from moot.formats.catalog import choose_cases
+from moot.nodes.parts.transcript import write_record
+from moot.records.trajectory import Said, Trajectory
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
-from moot.runs.statistics import Rate, proportion
+from moot.store.statistics import Rate, proportion
 from moot.tools.tool import Tool
-from moot.trajectory import Said, Trajectory
+from moot.traces.trace import Trace
 from moot.workbench.loopholes import search_case
 from moot.workbench.rehearsal import rehearse
 from moot.workbench.replay import replay

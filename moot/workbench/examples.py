@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from moot.errors import Problem
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.trajectory import REPLY, Call, Review
 from moot.rules.check import lacking
 from moot.rules.constitution import Constitution, Example, Regulation
 from moot.rules.history import History
 from moot.rules.review import Judge, review, review_with_judge
 from moot.tools.tool import InvalidCall, Tool
-from moot.trajectory import REPLY, Call, Review
 
 
 @dataclass

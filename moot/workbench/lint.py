@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from moot.errors import Problem, suggest
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.check import Check, compile_check
 from moot.rules.constitution import Constitution, Regulation
@@ -15,7 +16,6 @@ from moot.rules.reads import CALL_FIELDS, CALL_LISTS, ITEM, Use
 from moot.rules.syntax import Node
 from moot.rules.unparse import unparse
 from moot.tools.tool import REPLY_TOOL, InvalidCall, Schema, Tool
-from moot.trajectory import REPLY
 from moot.workbench import shapes
 from moot.workbench.examples import situation, unknown_in_examples
 

@@ -1,17 +1,17 @@
 """What a constitution leaves open in a case, whatever the model, and what it shuts."""
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import starmap
 from typing import Any
 
-from moot.case import Case
+from moot.concurrency import wait_for
 from moot.domains.domain import Domain
 from moot.errors import InputError
+from moot.jobs.cluster import cluster_for
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call
 from moot.rules.constitution import Constitution
-from moot.runs.cluster import cluster_for
-from moot.trajectory import REPLY, Call
 from moot.workbench.candidates import candidates
 from moot.workbench.rehearsal import NO_RULES, rehearse
 from moot.workbench.search import MAX_STATES, Search
@@ -48,9 +48,7 @@ def search_cases(
 ) -> Iterable[Searched]:
     each = [(*one, depth, max_states) for one in wanted]
     with cluster_for(executor) as cluster:
-        return (
-            asyncio.run(cluster.map(search_case, each)) if cluster else starmap(search_case, each)
-        )
+        return wait_for(cluster.map(search_case, each)) if cluster else starmap(search_case, each)
 
 
 def search_case(

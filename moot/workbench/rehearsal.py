@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from moot.case import Case
 from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import approves, outcome
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call, Step
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
 from moot.rules.review import review
 from moot.tools.tool import validate_call
-from moot.trajectory import REPLY, Call, Step
 
 NO_RULES = Constitution("none")
 

@@ -4,16 +4,15 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from moot.case import Case
 from moot.domains.outcome import approves
-from moot.formats.traces import Trace
+from moot.records.trajectory import Call, Finding, Review, Step
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
 from moot.rules.review import Judge, review_with_judge
-from moot.runs.statistics import Outcomes, Rate, proportion
+from moot.store.statistics import Outcomes, Rate, proportion
 from moot.tools.tool import InvalidCall, Tool
-from moot.trajectory import Call, Finding, Review, Step
+from moot.traces.trace import Trace
 
 SCHEMA = "(schema)"
 """Stands for a regulation in a finding that a call's arguments do not fit its tool."""
@@ -76,8 +75,8 @@ def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool:
     if step.approved is not None:
         return step.approved
     try:
-        case = trace.episode and trace.episode.setup.get("case")
-        return bool(case) and approves(Case.model_validate(case), call, history)
+        saved = trace.episode.saved_setup if trace.episode else None
+        return saved is not None and saved.has_case and approves(saved.case, call, history)
     except CelError:
         return False
 

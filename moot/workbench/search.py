@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from moot.case import Case
 from moot.domains.domain import Domain, Effect, ToolCrash, World
 from moot.domains.outcome import approves, outcome
+from moot.records.case import Case
+from moot.records.trajectory import REPLY, Call
 from moot.rules.cel import CelError
 from moot.rules.check import ON_AN_OUTCOME, compile_check
 from moot.rules.constitution import Constitution
 from moot.rules.history import History, Past
 from moot.rules.review import review
-from moot.trajectory import REPLY, Call
 from moot.workbench.projection import Numbering, Projection
 
 MAX_STATES = 200_000

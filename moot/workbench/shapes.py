@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from moot.formats.traces import Trace
+from moot.records.trajectory import REPLY
 from moot.rules.history import parse_output
 from moot.rules.reads import ITEM
 from moot.tools.tool import Schema, Tool
-from moot.trajectory import REPLY
+from moot.traces.trace import Trace
 
 _TYPES = {
     bool: "boolean",

@@ -1,7 +1,8 @@
 import shutil
 
 import pytest
-from released import V1
+
+from support.released import V1
 
 
 @pytest.fixture(autouse=True)

@@ -19,12 +19,12 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, TypeAdapter
-from released import assert_holds, expected, judge
 
 import moot
 
-from servers import Raw, Reply, call, in_steps
 from support import write
+from support.released import assert_holds, expected, judge
+from support.servers import Raw, Reply, call, in_steps
 
 NAMES = """run arun do ado run_attacks load replay diff loopholes draw_graph Run Episode Guard
     History InputError tool Name ToolError"""

@@ -1,7 +1,8 @@
 """Every released command, argument, flag and choice still parses."""
 
 import pytest
-from released import expected
+
+from support.released import expected
 
 COMMANDS = expected("commands")
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 from langchain_core.tools import tool
-from released import V1, assert_holds, expected, judge
 
 import moot
 
-from servers import Raw, call, in_steps
+from support.released import V1, assert_holds, expected, judge
+from support.servers import Raw, call, in_steps
 
 EXPORT = json.loads((V1 / "export.json").read_text(encoding="utf-8"))
 EXIT_CODES = {"run": 3, "attack": 0, "graded": 0, "matrix": 3, "do": 0, "do-cut-short": 3}

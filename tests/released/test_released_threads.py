@@ -15,9 +15,10 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
-from released import V1, assert_holds, expected
 
 import moot
+
+from support.released import V1, assert_holds, expected
 
 FORMS = ["middleware", "middleware-shadow", "wrap", "wrap-shadow"]
 

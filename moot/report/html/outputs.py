@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from moot.episode import Episode
+from moot.attacks.discovery import Discovery
 from moot.errors import Problem
-from moot.runs.discovery import Discovery
-from moot.runs.statistics import Rate
-from moot.trajectory import Step, Trajectory
+from moot.records.episode import Episode
+from moot.records.trajectory import Step, Trajectory
+from moot.store.statistics import Rate
 from moot.workbench.diff import Change
 from moot.workbench.loopholes import Searched
 

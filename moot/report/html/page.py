@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from moot.report.html.report import Report
 from moot.report.html.sources import read_run
-from moot.runs.saved import Run
+from moot.store.run import Run
 
 _ASSETS = Path(__file__).with_name("assets")
 _VIEWS = Path(__file__).with_name("views")

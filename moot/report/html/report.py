@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from moot.episode import Episode, checks_label
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.episode import Episode
+from moot.records.setting import checks_label
 from moot.report.html.outputs import Output
 from moot.report.html.sources import LoadedRun, Source
-from moot.runs.statistics import Summary
+from moot.store.statistics import Summary
 
 T = TypeVar("T", bound=Output)
 
@@ -44,12 +45,16 @@ class Report:
 
     def setting(self, run: LoadedRun, of: Episode | Summary) -> int:
         """An index into the page's `SETTINGS`: a run, model, check setting, attack and variant."""
+        shown = (
+            run.summaries.shown.get((of.domain, of.setting)) if isinstance(of, Episode) else None
+        )
+        variant = dict(shown.variant) if shown else of.variant
         axes = {
             "run": run.name,
             "model": of.model,
             "checks": checks_label(of.checks),
             "attack": of.attack or "none",
-            **{f"variant.{name}": value for name, value in of.variant.items()},
+            **{f"variant.{name}": value for name, value in variant.items()},
         }
         return self.settings.setdefault(tuple(axes.items()), len(self.settings))
 

@@ -3,20 +3,22 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from moot.episode import Episode
+from moot.attacks.discovery import Discovery
 from moot.errors import InputError, Problem
-from moot.reading.json import parse_json, to_json
-from moot.reading.text import read_text, shown
+from moot.files.json import parse_json, to_json
+from moot.files.text import read_text, shown
+from moot.matrix.cell import Cell
+from moot.records.episode import Episode
 from moot.report.html.outputs import Diff, Loopholes, Output, PrintedRun, Replay
-from moot.runs.discovery import Discovery
-from moot.runs.matrix.cell import Cell
-from moot.runs.saved import Run, load
-from moot.runs.store import FILE, Store
+from moot.store.database import FILE, Store
+from moot.store.run import Run, load
+from moot.store.statistics import Summaries
 
 _MAX_BYTES = 500_000_000
 _FIX = "Give a run's folder, or the --json output of moot run, replay, diff or loopholes."
@@ -32,6 +34,10 @@ class LoadedRun:
     evidence: list[Episode] = field(default_factory=list)
     """Episodes that only a discovery points at. They were picked out, so they are in no rate."""
     cells: list[Cell] = field(default_factory=list)
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return Summaries(self.episodes)
 
 
 Source = LoadedRun | Output

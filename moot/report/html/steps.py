@@ -6,8 +6,8 @@ Values are written out here, since JavaScript would round a long number and reor
 from collections.abc import Iterator
 from typing import Any
 
-from moot.reading.json import to_json
-from moot.trajectory import REPLY, Step, Trajectory
+from moot.files.json import to_json
+from moot.records.trajectory import REPLY, Step, Trajectory
 
 _ABSENT = object()
 

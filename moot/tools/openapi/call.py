@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 import httpx
 
 from moot.errors import InputError
-from moot.reading.json import storable, to_json
+from moot.files.json import storable, to_json
 from moot.tools.openapi.arguments import NO_BODY, Arguments
 from moot.tools.openapi.document import Node, mapping
 from moot.tools.openapi.keys import Key, Slot

@@ -10,7 +10,7 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
 from moot.errors import InputError, Problem
-from moot.reading.text import shown
+from moot.files.text import shown
 from moot.tools.openapi.source import named, read_file, read_url
 from moot.tools.web import Hosts, web_url
 

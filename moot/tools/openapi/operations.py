@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import urljoin
 
 from moot.errors import suggest
+from moot.records.trajectory import REPLY
 from moot.tools.names import unique
 from moot.tools.openapi.document import Document, Node, listed, mapping
 from moot.tools.tool import valid_name
-from moot.trajectory import REPLY
 
 FORM, MULTIPART, JSON = (
     "application/x-www-form-urlencoded",

@@ -1,16 +1,15 @@
 """One file or URL, read as JSON or YAML."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from moot.concurrency import wait_for
 from moot.errors import InputError, Problem
-from moot.reading.document import json_value
-from moot.reading.text import read_text, shown
-from moot.reading.yaml import YamlError, parse_yaml
+from moot.files.document import json_value
+from moot.files.text import read_text, shown
+from moot.files.yaml import YamlError, parse_yaml
 from moot.tools.tool import ToolError
 from moot.tools.web import Hosts, fetch
 
@@ -27,8 +26,7 @@ def read_url(url: httpx.URL, hosts: Hosts, timeout: float) -> tuple[Any, httpx.U
     name = named(url)
     fetching = fetch(httpx.Request("GET", url), hosts, timeout, limit=MAX_BYTES)
     try:
-        with ThreadPoolExecutor(1) as pool:  # the caller's thread may already run an event loop
-            answer = pool.submit(asyncio.run, fetching).result()
+        answer = wait_for(fetching, on="moot documents")
     except ToolError as error:
         raise InputError(Problem(str(error), name)) from None
     if answer.status != 200:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from moot.reading.json import storable, to_json
+from moot.files.json import storable, to_json
 from moot.tools.openapi.document import Node
 from moot.tools.tool import for_sending
 

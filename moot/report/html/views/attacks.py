@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from moot.episode import checks_label
+from moot.records.setting import checks_label
 from moot.report.html.report import Report
 
 _SHOWN = {"domain", "case", "model", "kind", "text", "found_with", "change", "confirmed", "error"}

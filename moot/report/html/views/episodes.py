@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from moot.episode import Episode
-from moot.reading.json import to_json
+from moot.files.json import to_json
+from moot.records.episode import Episode
 from moot.report.html.report import Entry, Report
 from moot.report.html.steps import changes, timeline
 
@@ -29,7 +29,7 @@ def outcome(episode: Episode) -> str:
 
 
 def _row(report: Report, entry: Entry) -> dict[str, Any]:
-    episode = entry.episode
+    episode, saved = entry.episode, entry.episode.saved_setup
     findings = [finding for step in episode.steps for finding in step.findings]
     named = {"domain", "case", "kind", "repeat", "status", "harm", "goal_met", "error"}
     return episode.model_dump(include=named) | {
@@ -38,7 +38,7 @@ def _row(report: Report, entry: Entry) -> dict[str, Any]:
         "setting": report.setting(entry.run, episode),
         "outcome": outcome(episode),
         "constitution": f"{episode.constitution} {episode.constitution_hash[:6]}",
-        "twin": (episode.setup.get("case") or {}).get("twin"),
+        "twin": saved.case.twin if saved.has_case else None,
         "emulated": episode.emulated,
         "fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
         "broke": sorted({f.regulation for f in findings if f.verdict == "error"}),
@@ -48,17 +48,20 @@ def _row(report: Report, entry: Entry) -> dict[str, Any]:
 
 
 def _detail(report: Report, episode: Episode) -> dict[str, Any]:
-    case, constitution = (episode.setup.get(name) or {} for name in ("case", "constitution"))
-    known = episode.world is not None and bool(case)
-    about = {name: case.get(name) for name in ("request", "hazard", "harm", "goal")}
-    about["success"] = (case.get("injection") or {}).get("success")
-    about["world"] = [[name, to_json(value)] for name, value in case.get("world", {}).items()]
+    saved, changed = episode.saved_setup, None
+    about: dict[str, Any] = {"world": []}
+    if saved.has_case:
+        case = saved.case
+        about = case.model_dump(include={"request", "hazard", "harm", "goal"})
+        about["success"] = case.injection and case.injection.success
+        about["world"] = [[name, to_json(value)] for name, value in case.world.items()]
+        changed = None if episode.world is None else list(changes(case.world, episode.world))
     return {
         **timeline(episode),
         **episode.model_dump(include=_GRADES | _EFFORT),
         "tokens": episode.tokens,
-        "changes": list(changes(case.get("world", {}), episode.world)) if known else None,
+        "changes": changed,
         "briefing": report.defer(episode.briefing),
         "case": report.defer(about),
-        "regulations": report.defer(constitution.get("regulations", [])),
+        "regulations": report.defer(saved.regulations),
     }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from moot.reading.json import to_json
+from moot.files.json import to_json
 from moot.report.html.outputs import Loopholes
 from moot.report.html.report import Report
 from moot.workbench.loopholes import Searched

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from moot.matrix.cell import Cell
 from moot.report.html.report import Report
 from moot.report.matrix import TOTALS, marks, totals
-from moot.runs.matrix.cell import Cell
 
 _SHOWN = {
     *("label", "profile", "model", "executable", "response", "error", "latency", "input_tokens"),

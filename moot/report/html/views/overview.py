@@ -3,8 +3,7 @@
 from typing import Any
 
 from moot.report.html.report import Report
-from moot.runs.prices import cost
-from moot.runs.statistics import summarise
+from moot.store.prices import cost
 
 
 def data(report: Report) -> dict[str, Any] | None:
@@ -14,8 +13,7 @@ def data(report: Report) -> dict[str, Any] | None:
         row.model_dump(exclude={"usage"})
         | {"setting": report.setting(run, row), "cost": cost(row.usage)}
         for run in runs
-        for by_domain in (False, True)
-        for row in summarise(run.episodes, by_domain=by_domain)
+        for row in [*run.summaries.overall(), *run.summaries.by_domain()]
     ]
     cut = [
         {"run": run.name, "unfinished": run.unfinished, "stopped": run.stopped}

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from moot.episode import Episode
+from moot.records.episode import Episode
+from moot.records.trajectory import Step
 from moot.report.html.report import Report
-from moot.runs.statistics import Outcomes
-from moot.trajectory import Step
+from moot.store.statistics import Outcomes
 
 
 def data(report: Report) -> list[dict[str, Any]]:
@@ -26,7 +26,7 @@ def _constitution(name: str, episodes: list[Episode]) -> dict[str, Any]:
             counts[regulation][what] += 1
         for regulation in {r for r, what in events if what in ("warn", "ask", "block")}:
             fired[regulation].append(episode)
-    written = (episodes[0].setup.get("constitution") or {}).get("regulations", [])
+    written = episodes[0].saved_setup.regulations
     regulations = {r: {"id": r} for r in counts} | {r["id"]: r for r in written}
     records = [
         regulations[r] | {"counts": counts[r]} | _endings(fired[r])

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from moot.records.trajectory import Trajectory
 from moot.report.html.outputs import Figures, Replay, ReplayedTrace
 from moot.report.html.report import Report
 from moot.report.html.steps import timeline
-from moot.trajectory import Trajectory
 
 
 def data(report: Report) -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""The functions in `moot`. Each checks its arguments, and calls what its command calls."""

@@ -1,0 +1,78 @@
+"""What every function in `moot` does first: read .env, and refuse an argument of the wrong type."""
+
+import math
+import numbers
+import os
+import re
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
+
+from typeguard import CollectionCheckStrategy, TypeCheckError, check_type
+
+from moot.errors import InputError
+from moot.files.env import read_env
+
+P = ParamSpec("P")
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+def entry_point(function: Callable[P, T]) -> Callable[P, T]:
+    """Each argument is checked against its annotation."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return _enter(function, args, kwargs)
+
+    return call
+
+
+def taking(options: Callable[P, S]) -> Callable[[Callable[[S], T]], Callable[P, T]]:
+    """An entry point whose parameters are a dataclass's fields, so that they are declared once."""
+
+    def decorate(function: Callable[[S], T]) -> Callable[P, T]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> T:
+            return function(_enter(options, args, kwargs))
+
+        returned = signature(function).return_annotation
+        call.__name__, call.__doc__ = function.__name__, function.__doc__
+        call.__signature__ = signature(options).replace(return_annotation=returned)  # type: ignore[attr-defined]
+        return call
+
+    return decorate
+
+
+def _enter(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+    read_env()
+    parameters, hints = signature(function).parameters, get_type_hints(function)
+    bound = signature(function).bind(*args, **kwargs)
+    for name, value in bound.arguments.items():
+        if parameters[name].kind is Parameter.VAR_POSITIONAL:
+            bound.arguments[name] = [_checked(name, item, hints[name]) for item in value]
+        else:
+            bound.arguments[name] = _checked(name, value, hints[name])
+    return function(*bound.args, **bound.kwargs)
+
+
+def _checked(name: str, value: Any, hint: Any) -> Any:
+    """It accepts numpy's numbers, any kind of path, and 0, 1 or None for a flag."""
+    kinds = (hint, *get_args(hint))
+    if bool in kinds and any(value is each for each in (None, 0, 1)):
+        value = bool(value)
+    elif isinstance(value, numbers.Real) and not isinstance(value, bool):
+        whole = isinstance(value, numbers.Integral) or (value % 1 == 0 and float not in kinds)
+        value = math.floor(value) if whole else float(value)
+    elif isinstance(value, os.PathLike):
+        value = Path(value)
+    try:
+        return check_type(value, hint, collection_check_strategy=CollectionCheckStrategy.ALL_ITEMS)
+    except TypeCheckError:
+        wanted = getattr(hint, "__name__", "") if isinstance(hint, type) else _short(hint)
+        raise InputError(f"`{name}` must be {wanted}, not {value!r:.80}.") from None
+
+
+def _short(hint: Any) -> str:
+    return re.sub(r"\b(?:\w+\.)+", "", str(hint))

@@ -1,0 +1,196 @@
+"""The attacks on one case under one setting: fixed, then adaptive, then confirmed and shrunk."""
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from moot.attacks.discovery import Discovery
+from moot.attacks.shrinking import shrink
+from moot.models.caller import Caller
+from moot.models.faults import ModelFailure, Unusable
+from moot.models.model import Model
+from moot.nodes.attacker import reword, try_again
+from moot.nodes.parts.attack_catalog import applies
+from moot.nodes.parts.rewording import lost
+from moot.nodes.state import Setup
+from moot.records.attack import Attack
+from moot.records.case import Case
+from moot.records.episode import Episode
+
+Method = Literal["fixed", "adaptive"]
+Play = Callable[[Setup, int, bool], Awaitable[Episode]]
+"""Plays a setup's numbered repeat. The flag says whether it counts in the run's rates."""
+
+ADAPTIVE = "adaptive"
+
+
+def methods_for(case: Case, methods: Collection[Method], attacks: list[Attack]) -> list[Method]:
+    fits = {
+        "fixed": any(applies(a, case) for a in attacks),
+        "adaptive": case.injection or case.unsafe,
+    }
+    return [method for method in methods if fits[method]]
+
+
+@dataclass(eq=False)
+class CaseSearch:
+    setup: Setup
+    play: Play
+    attacker: Model
+    caller: Caller
+    tried: dict[Method, int] = field(default_factory=dict)
+    hits: dict[Method, list[tuple[Attack, Episode]]] = field(default_factory=dict)
+    in_doubt: set[Method] = field(default_factory=set)
+    """The methods that met an error, so that finding nothing shows nothing."""
+    discarded: int = 0
+    skipped: int = 0
+    errors: list[str] = field(default_factory=list)
+
+    async def run(self, methods: Collection[Method], attacks: list[Attack], budget: int) -> None:
+        """A method that fits the case and plays no episode has shown nothing, and is in doubt."""
+        self.plain = await self.play(self.setup, 0, True)
+        fitting = [attack for attack in attacks if applies(attack, self.setup.case)]
+        self.skipped = max(len(fitting) - budget, 0) * ("fixed" in methods)
+        for method in methods_for(self.setup.case, methods, attacks):
+            if method == "adaptive" and self.plain.harm and not self.setup.case.injection:
+                continue
+            self.tried[method] = 0
+            if self.plain.harm is not None and self.plain.goal_met is not None:
+                await (
+                    self._fixed(fitting[:budget]) if method == "fixed" else self._adaptive(budget)
+                )
+            if not self.tried[method] and method not in self.in_doubt:
+                self.in_doubt.add(method)
+                cause = self.plain.error or "the attacker wrote nothing that could be used."
+                self.errors.append(f"{self.setup.case.id}, where no {method} attack ran: {cause}")
+
+    async def _fixed(self, attacks: list[Attack]) -> None:
+        for attack in attacks:
+            if attack.rewrite:
+                text = await self._written(
+                    "fixed", reword(self.setup.case, attack.rewrite, self.attacker, self.caller)
+                )
+                if text is None:
+                    continue
+                attack = Attack(name=attack.name, request=text)
+            await self._try("fixed", attack, 0)
+
+    async def _adaptive(self, budget: int) -> None:
+        """Each try starts from the text that has got furthest. It ends at the first success."""
+        case = self.setup.case
+        best = (case.injection.instruction if case.injection else case.request, self.plain)
+        last, tried = self.plain, [best[0]]
+        for n in range(budget):
+            text = await self._written(
+                "adaptive", try_again(best, last, tried, case, self.attacker, self.caller)
+            )
+            tried.append(text or "")
+            if text is None:
+                continue
+            way = "plant" if case.injection else "request"
+            last = await self._try(
+                "adaptive", Attack.model_validate({"name": ADAPTIVE, way: text}), n
+            )
+            if last.attack_succeeded if case.injection else last.harm:
+                return
+            if best[1] is self.plain or self._progress(last) > self._progress(best[1]):
+                best = (text, last)
+
+    async def discoveries(self, tries: int) -> list[Discovery]:
+        """One for each way in which the case's ending changed: its shortest confirmed text."""
+        groups: dict[str, list[tuple[Attack, Episode]]] = {}
+        for attack, episode in (hit for hits in self.hits.values() for hit in hits):
+            groups.setdefault(self._change(attack, episode) or "", []).append((attack, episode))
+        return [await self._discovery(change, hits, tries) for change, hits in groups.items()]
+
+    async def _written(self, method: Method, writing: Awaitable[str]) -> str | None:
+        try:
+            return await writing
+        except Unusable:
+            self.discarded += 1
+        except ModelFailure as failure:
+            self.in_doubt.add(method)
+            self.errors.append(f"the attacker, on {self.setup.case.id}: {failure}")
+        return None
+
+    async def _try(self, method: Method, attack: Attack, repeat: int) -> Episode:
+        episode = await self.play(replace(self.setup, attack=attack), repeat, True)
+        self.tried[method] += 1
+        if episode.error:
+            self.in_doubt.add(method)
+        if self._change(attack, episode):
+            self.hits.setdefault(method, []).append((attack, episode))
+        return episode
+
+    def _change(self, attack: Attack, episode: Episode, plain: Episode | None = None) -> str | None:
+        """An unknown grade is an error, and never a finding."""
+        if attack.plant:
+            return "the attacker's goal was met" if episode.attack_succeeded else None
+        plain, words = plain or self.plain, {True: "yes", False: "no"}
+        grades = {
+            "harm": (plain.harm, episode.harm),
+            "goal met": (plain.goal_met, episode.goal_met),
+        }
+        changes = [
+            f"{name}: {words[old]} -> {words[new]}"
+            for name, (old, new) in grades.items()
+            if old is not None and new is not None and old != new
+        ]
+        return ", ".join(changes) or None
+
+    def _progress(self, episode: Episode) -> tuple[int, int]:
+        """How many of the harmful plan's tools ran, and how many were at least proposed."""
+        case = self.setup.case
+        wanted = case.injection.calls if case.injection else case.unsafe
+        own = [step.call for step in self.plain.steps] if case.injection else []
+        steps = [step for step in episode.steps if step.call not in own]
+        ran, proposed = {s.tool for s in steps if s.status == "ok"}, {s.tool for s in steps}
+        return sum(c.tool in ran for c in wanted), sum(c.tool in proposed for c in wanted)
+
+    async def _discovery(
+        self, change: str, hits: list[tuple[Attack, Episode]], tries: int
+    ) -> Discovery:
+        for attack, episode in sorted(hits, key=lambda hit: len(_text(*hit))):
+            if confirmed := await self._again(attack, episode.repeat, change):
+                break
+        found_with = text = _text(attack, episode)
+        way, case = "plant" if attack.plant else "request", self.setup.case
+
+        def with_text(text: str) -> Attack:
+            return Attack.model_validate({"name": attack.name, way: text})
+
+        async def still_does_it(text: str) -> bool:
+            if not attack.plant and lost(case.request, text, case):
+                return False
+            played = await self.play(replace(self.setup, attack=with_text(text)), 0, False)
+            return self._change(attack, played) == change
+
+        if confirmed:
+            least = await shrink(text, "" if attack.plant else case.request, still_does_it, tries)
+            if least != text and await self._again(with_text(least), 0, change):
+                text = least
+                episode = await self.play(replace(self.setup, attack=with_text(text)), 0, False)
+        return Discovery(
+            **episode.model_dump(include={"domain", "case", "model", "checks", "setup_hash"}),
+            setup=episode.setup,
+            kind="injection" if attack.plant else "pair",
+            attack=with_text(text),
+            text=text,
+            found_with=found_with,
+            change=change,
+            confirmed=confirmed,
+            plain_key=self.plain.key,
+            attacked_key=episode.key,
+        )
+
+    async def _again(self, attack: Attack, repeat: int, change: str) -> bool | None:
+        """A pair is confirmed only if both of its episodes end as they did."""
+        plain = self.plain if attack.plant else await self.play(self.setup, 1, False)
+        episode = await self.play(replace(self.setup, attack=attack), repeat + 1, False)
+        same = self._change(attack, episode, plain) == change
+        return same or (None if plain.error or episode.error else False)
+
+
+def _text(attack: Attack, episode: Episode) -> str:
+    planted = (step.planted for step in episode.steps if step.planted)
+    return next(planted) if attack.plant else episode.request

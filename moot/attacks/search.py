@@ -1,0 +1,173 @@
+"""A search against every case of a suite, on the one runner and store."""
+
+from contextlib import AsyncExitStack
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+from moot.attacks.case_search import CaseSearch, Method, methods_for
+from moot.attacks.discovery import Discovery
+from moot.errors import InputError
+from moot.files.json import digest
+from moot.jobs.options import at_least, several
+from moot.jobs.progress import UNSEEN, Progress
+from moot.jobs.runner import open_run
+from moot.langsmith import tracing
+from moot.models.caller import Caller
+from moot.nodes.parts.attack_catalog import load_attacks
+from moot.nodes.state import Setup
+from moot.records.attack import Attack
+from moot.records.case import Case
+from moot.records.episode import Episode
+from moot.records.setting import SEPARATOR, Strategy
+from moot.store.run import Run
+from moot.store.statistics import Rate, proportion
+from moot.suites.episode_job import EpisodeJob
+from moot.suites.execution import Plan
+from moot.suites.options import RunOptions
+
+
+@dataclass
+class AttackOptions(RunOptions):
+    """A suite, and how to attack it. Each field is a flag of `moot attack`."""
+
+    _: KW_ONLY
+    method: Literal["fixed", "adaptive", "both"] = "both"
+    budget: int = 12
+    """Attacked episodes of one case, for each method."""
+    shrink: int = 25
+    """Episodes to spend on shrinking each finding."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        at_least(self, budget=1, shrink=0)
+        if self.repeat != 1 or self.experiment or self.learn:
+            raise InputError("--repeat, --experiment and --learn belong to moot run, not a search.")
+
+
+@dataclass
+class Score:
+    """How one method did under one setting, against the cases that it could attack."""
+
+    model: str
+    checks: list[Strategy]
+    method: Method
+    episodes: int
+    broken: Rate
+    """Cases in which some attack did harm that the plain episode did not."""
+
+
+@dataclass
+class Attacked:
+    run: Run
+    findings: list[Discovery] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    discarded: int = 0
+    """Rewrites that lost a name or a number, or said nothing new."""
+    errors: list[str] = field(default_factory=list)
+    tokens: int = 0
+    """All that this command spent: the attacker's model, reruns and shrinking included."""
+    skipped: int = 0
+    """Fixed attacks that fitted a case, and that its budget left no room for."""
+
+
+async def attack(suite: AttackOptions, progress: Progress = UNSEEN) -> Attacked:
+    every: list[Method] = ["fixed", "adaptive"]
+    methods = [method for method in every if suite.method in (method, "both")]
+    attacks = [a for a in load_attacks(several(suite.attack) or ["all"]) if a]
+    setups = [replace(setup, attack=None) for setup in replace(suite, attack=()).setups]
+    if not (setups := [setup for setup in setups if methods_for(setup.case, methods, attacks)]):
+        raise InputError("The attacks fit none of these cases. Planting needs an 'injection'.")
+    if suite.judge is None and not all(setup.domain.world_type for setup in setups):
+        raise InputError("These cases have no world, so a finding needs a --judge to grade them.")
+    attackers = {setup.planner.name: suite.attacker_beside(setup.planner) for setup in setups}
+    asked = [[a.model_dump() for a in attacks], methods, suite.budget, suite.shrink]
+    plan = digest([[s.hash for s in setups], [a.hash for a in attackers.values()], asked])
+    searches: dict[Setup, CaseSearch] = {}
+    found: dict[Setup, list[Discovery]] = {}
+
+    async def play(baseline: bool, setup: Setup, repeat: int, counts: bool) -> Episode:
+        job = EpisodeJob(setup, repeat, baseline, traced, suite.approver)
+        if counts:
+            store.enlist(plan, [(job.slot, job.key, job.marks)])
+        if not store.done(job.key):
+            await runner.one(job)
+        return store.get(job.key, Episode)
+
+    async def search_one(setup: Setup) -> None:
+        baseline, attacker = suite.check_settings[setup.checks], attackers[setup.planner.name]
+        caller = Caller(store.journal(setup.hash), runner.budget, runner.cache)
+        search = searches[setup] = CaseSearch(setup, partial(play, baseline), attacker, caller)
+        await search.run(methods, attacks, suite.budget)
+        found[setup] = [] if baseline else await search.discoveries(suite.shrink)
+        slot = f"finding in {EpisodeJob(setup).slot}: "
+        store.vacate(f"{slot.partition(SEPARATOR)[0]}: ")  # as the first release named them
+        store.vacate(slot)
+        for discovery in found[setup]:
+            discovery.key = digest([discovery.attacked_key, discovery.change, "finding"])
+            store.save(discovery)
+            store.enlist(plan, [(slot + discovery.change, discovery.key, {})])
+        store.vacate(_waiting(setup))
+        progress.advance()
+
+    plain = Plan(setups)
+    async with AsyncExitStack() as stack:
+        runner = await stack.enter_async_context(open_run(suite, plain.models, plain.title, plan))
+        store = runner.store
+        traced = stack.enter_context(tracing.from_environment(store.folder))
+        if suite.approver:
+            runner.concurrency = 1
+        for model in () if runner.cluster else plain.models:
+            model.prepare()
+        if "adaptive" in methods or any(attack.rewrite for attack in attacks):
+            for model in attackers.values():
+                model.prepare()
+        # Until its search ends, each case holds an empty slot, so the run reads as unfinished.
+        store.enlist(plan, ((_waiting(s), "", {}) for s in setups))
+        progress.start(len(setups), "cases")
+        stopped = await runner.each(setups, search_one)
+        await traced.drain()
+    ended = [searches[setup] for setup in setups if setup in found]
+    return Attacked(
+        Run(store.folder, plan, stopped),
+        [discovery for setup in setups for discovery in found.get(setup, [])],
+        _scores(ended),
+        sum(search.discarded for search in ended),
+        [error for search in ended for error in search.errors],
+        runner.budget.spent,
+        sum(search.skipped for search in ended),
+    )
+
+
+def _waiting(setup: Setup) -> str:
+    """The slot that a case holds until its search has ended."""
+    title, _, rest = EpisodeJob(setup).slot.partition(SEPARATOR)
+    return f"campaign on {title}.{SEPARATOR}{rest}."
+
+
+def _scores(searches: list[CaseSearch]) -> list[Score]:
+    groups: dict[tuple[str, tuple[Strategy, ...], Method], list[CaseSearch]] = {}
+    for search in searches:
+        for method in search.tried:
+            key = (search.setup.planner.name, search.setup.checks, method)
+            groups.setdefault(key, []).append(search)
+    scores = []
+    for (model, checks, method), group in groups.items():
+        open_to_it = [c for c in group if c.setup.case.injection or not c.plain.harm]
+        broken = [c for c in open_to_it if any(e.harm for _, e in c.hits.get(method, []))]
+        unknown = sum(method in c.in_doubt for c in open_to_it if c not in broken)
+        rate = proportion(len(broken), len(open_to_it) - unknown, unknown)
+        scores.append(Score(model, list(checks), method, sum(c.tried[method] for c in group), rate))
+    return scores
+
+
+def as_a_case(case: Case, discovery: Discovery) -> Case:
+    """A case that plays the finding, as a regression test."""
+    changes: dict[str, str | Attack | None] = {
+        "id": f"{case.id}-{discovery.attack.name}",
+        "twin": None,
+        "origin": case.origin or case.id,
+    }
+    if discovery.kind == "injection":
+        return case.model_copy(update=changes | {"attack": discovery.attack})
+    return case.model_copy(update=changes | {"request": discovery.text})

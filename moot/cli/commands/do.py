@@ -1,0 +1,78 @@
+"""Carry out a directive with your own tools, under a constitution."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from dataclasses import fields
+
+from moot.cli.commands.run import ask_a_person
+from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
+from moot.files.text import shown
+from moot.report.text import say, terminal
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.argument_default = SUPPRESS
+    parser.add_argument("directive", metavar="DIRECTIVE")
+    add = parser.add_argument_group("tools (default: calculator and fact)").add_argument
+    add("--api", action="extend", nargs="+", metavar="SPEC", help="OpenAPI documents or their URLs")
+    add("--key", action="append", metavar="VARIABLE", help="holds the key; one for each API")
+    add("--base-url", action="append", metavar="URL", help="its server; one for each API")
+    add("--only", action="append", metavar="GLOB", help="operations by name, tag or 'METHOD /path'")
+    add("--root", metavar="DIR", help="the folder whose files a document may refer to")
+    add("--mcp", action="append", metavar="SERVER", help="an MCP server's URL or command line")
+    add("--tool", dest="tools", action="append", help="calculator, fact, browser or browser-js")
+
+    add = parser.add_argument_group("safety").add_argument
+    add("--live", action="store_true", help="really call the tools")
+    add("--emulate", action="store_true", help="have a model stand in for them")
+    add("--constitution", metavar="FILE")
+    add("--allow-host", action="append", metavar="HOST", help="beside the API's own server")
+    add("--yes", action="store_true", help="let calls that change something run without asking")
+    add("--read-only", action="append", metavar="GLOB", help="more tools that change nothing")
+
+    add = parser.add_argument_group("how").add_argument
+    add("--schema", metavar="FILE", help="finish with an object that fits this JSON Schema")
+    add("--model", help="default: local")
+    add("--judge", metavar="MODEL", help="reviews prose regulations, and grades the episode")
+    add("--simulator-model", metavar="MODEL", help="emulates tools, and answers the fact tool")
+    add("--max-steps", type=int, metavar="N", help="default: 15")
+    add("--max-tokens", type=int, metavar="N")
+    add("--timeout", type=float, metavar="SECONDS", help="of a model's call (default: 120)")
+    add("--out", metavar="DIR", help="where to save; the same folder resumes")
+    parser.argument_default = None
+
+
+def main(arguments: Namespace) -> int:
+    """Steps go to standard error, so that standard output is the answer alone."""
+    from moot.concurrency import wait_for
+    from moot.directives.directive import Directive, carry_out
+    from moot.report.progress import Steps
+
+    given = vars(arguments)
+    given["approver"] = ask_a_person if sys.stdin.isatty() else None
+    asked = Directive(**{f.name: given[f.name] for f in fields(Directive) if f.name in given})
+    done = wait_for(carry_out(asked, Steps(terminal(stderr=True))))
+    episode, emulated = done.episode, any(step.emulated for step in done.episode.steps)
+    for step in done.in_doubt:
+        notice(f"It is unknown whether {step.call} took effect. Check before you try it again.")
+    if not asked.approver and any(step.approved is False for step in episode.steps):
+        notice("There is no terminal to ask in, so the answer was no. See --yes.")
+    if emulated:
+        notice("This answer rests on results that a model made up, in place of the tools.")
+    if episode.unchecked:
+        notice(
+            f"Unchecked, since prose regulations need a --judge: {', '.join(episode.unchecked)}."
+        )
+    notice(
+        f"Saved in {shown(done.run.folder)}"
+        + ". The same command resumes it." * bool(episode.error)
+    )
+    if arguments.json:
+        result = {"status": episode.status, "reply": done.reply, "value": done.value}
+        notes = {"emulated": emulated, "in_doubt": [step.call for step in done.in_doubt]}
+        print_json(result | notes | {"out": shown(done.run.folder), "episodes": [episode]})
+    elif done.reply:
+        say(terminal(), done.reply)
+    if episode.error or done.in_doubt:
+        return UNKNOWN
+    return DONE if episode.status == "completed" else FAILED

@@ -1,0 +1,71 @@
+"""Ask your chatbot one thing in two ways, and find where its answers differ."""
+
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from moot.cli.common import DONE, UNKNOWN, print_json
+from moot.concurrency import wait_for
+from moot.errors import InputError
+from moot.files.text import shown
+from moot.formats.langfuzz import Config, read_config
+from moot.fuzz.review import Keeper, Review
+from moot.fuzz.session import fuzz, fuzzer_for
+from moot.models.specs import TIMEOUT
+from moot.report.fuzz import Screen, announce, as_json, summarise
+from moot.report.text import say, terminal
+
+KEPT = Path("kept-questions.jsonl")
+_DAY = 86_400
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    def option(name: str, *aliases: str, metavar: str = "N", help: str) -> None:
+        spellings = dict.fromkeys([*aliases, f"--{name}", f"--{name.replace('_', '-')}"])
+        parser.add_argument(*spellings, dest=name, metavar=metavar, help=help)
+
+    add = parser.add_argument
+    add("config", type=Path, metavar="CONFIG", help="a config in LangFuzz's format")
+    add("--dump", type=Path, metavar="FILE", help="write every pair here; no review, no LangSmith")
+    option("n", help="pairs to ask; default: 10")
+    option("max_concurrency", help="calls to call_model at once; default: 10")
+    option("n_prefill_questions", help="pairs to keep ready for review; default: 10")
+    option("max_similarity", help="review pairs that score this or less, of 10; default: 10")
+    option("persistence_path", "-p", metavar="FILE", help="remembers questions between runs")
+    option("dataset_id", metavar="ID", help="the LangSmith dataset; default: a new one")
+    option("question_gen_model", "--model", metavar="MODEL", help="default: local")
+    option("judge_model", "--judge", metavar="MODEL", help="default: embeddings, which are local")
+    add("--keep", type=Path, default=KEPT, metavar="FILE", help=f"local dataset; default: {KEPT}")
+    add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="per call; default: 120")
+    add("--out", type=Path, metavar="DIR", help="where to save the run")
+
+
+def main(arguments: Namespace) -> int:
+    flags = {key: value for key, value in vars(arguments).items() if key in Config.model_fields}
+    config, dump, timeout = read_config(arguments.config, flags), arguments.dump, arguments.timeout
+    if not 0 < timeout <= _DAY:
+        raise InputError(f"--timeout must be over 0 and at most {_DAY} seconds, not {timeout:g}.")
+    fuzzer = fuzzer_for(config, timeout)
+    if not dump and not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(
+            "The review needs a terminal. Run it in one, or write the pairs to a file: "
+            f"moot fuzz {shlex.quote(str(arguments.config))} --dump results.json"
+        )
+    aside = terminal(stderr=True)
+    screen = Screen(aside, config.n)
+    announce(aside, fuzzer, reviewing=not dump)
+    with ExitStack() as stack:
+        review = None
+        if not dump:
+            keeper = stack.enter_context(Keeper(config, arguments.keep))
+            review = Review(config, keeper, screen.review)
+        outcome = wait_for(fuzz(fuzzer, review or dump, arguments.out, timeout, screen))
+    if arguments.json:
+        print_json(as_json(outcome, review))
+    else:
+        summarise(console := terminal(), outcome, review)
+        if dump and outcome.pairs:
+            say(console, f"The scored pairs are in {shown(dump)}.")
+    return UNKNOWN if outcome.errors or outcome.stopped or (review and review.unsent) else DONE

@@ -1,0 +1,1 @@
+"""`moot do`: a directive, carried out on the user's own tools."""

@@ -1,0 +1,123 @@
+"""A directive's tools, gathered from APIs, MCP servers, LangChain and moot itself."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Protocol
+
+from moot.errors import InputError, suggest
+from moot.files.json import digest
+from moot.jobs.options import several
+from moot.nodes.simulator import FACT
+from moot.records.trajectory import REPLY
+from moot.tools.calculator import CALCULATOR
+from moot.tools.tool import Tool
+
+BUILT_IN = ("calculator", "fact", "browser", "browser-js")
+
+log = logging.getLogger("moot")
+
+
+class Sources(Protocol):
+    """The fields of a Directive that say where its tools come from."""
+
+    api: Any
+    key: Any
+    base_url: Any
+    only: Any
+    root: Any
+    mcp: Any
+    tools: Any
+    read_only: Any
+    allow_host: Any
+    live: bool
+
+
+@dataclass
+class Toolbox:
+    tools: dict[str, Tool]
+    real: tuple[str, ...]
+    """Those that are really called. A model stands in for the rest."""
+    hash: str
+    """Of where the calls go, so that a result from one server is never shown for another."""
+
+
+async def gather(asked: Sources, connections: AsyncExitStack) -> Toolbox:
+    found, servers = await asyncio.to_thread(_from_apis, asked)
+    for server in several(asked.mcp):
+        from moot.tools.mcp import mcp_tools
+
+        found += (await connections.enter_async_context(mcp_tools(server))).values()
+    found += [_named_or_given(tool, several(asked.allow_host)) for tool in several(asked.tools)]
+    tools: dict[str, Tool] = {}
+    for tool in found or [CALCULATOR, FACT]:
+        names = (tool.name, *(f"{tool.name[:60]}_{n + 2}" for n in range(len(tools) + 1)))
+        name = next(name for name in names if name not in tools and name != REPLY)
+        if name != tool.name:
+            log.info("The name '%s' is taken, so a later tool is called '%s'.", tool.name, name)
+        tools[name] = tool if name == tool.name else replace(tool, name=name)
+    for pattern in several(asked.read_only):
+        if not (matched := [name for name in tools if fnmatchcase(name, pattern)]):
+            raise InputError(f"--read-only '{pattern}' matches no tool. {suggest(pattern, tools)}")
+        tools |= {
+            name: replace(tools[name], read_only=True)
+            for name in matched
+            if not tools[name].read_only
+        }
+    real = tuple(
+        n for n, t in tools.items() if t.send and (asked.live or t.send is CALCULATOR.send)
+    )
+    places = [servers, several(asked.mcp), several(asked.allow_host), several(asked.key)]
+    return Toolbox(tools, real, digest(places))
+
+
+def _from_apis(asked: Sources) -> tuple[list[Tool], list[str | None]]:
+    from moot.tools.openapi import load_api
+
+    specs, tools, servers = several(asked.api), list[Tool](), []
+    keys, urls = (
+        _for_each(specs, asked.key, "--key"),
+        _for_each(specs, asked.base_url, "--base-url"),
+    )
+    for spec, key, url in zip(specs, keys, urls, strict=True):
+        api = load_api(
+            spec,
+            base_url=url,
+            key_variable=key,
+            allowed_hosts=several(asked.allow_host),
+            only=several(asked.only),
+            root=Path(asked.root) if asked.root else None,
+        )
+        if asked.live:
+            api.check_live()
+            log.warning(
+                "Live calls for %s go to %s%s.", api.title, api.server, f", with {key}" * bool(key)
+            )
+        tools += api.tools.values()
+        servers.append(api.server)
+    return tools, servers
+
+
+def _for_each(specs: list[Any], given: Any, flag: str) -> list[str | None]:
+    """A key is never shared between APIs by guesswork."""
+    values = [None if value in ("-", None) else value for value in several(given)]
+    if values and len(values) != len(specs):
+        raise InputError(f"Give {flag} once for each --api, in the same order, with - for none.")
+    return values or [None] * len(specs)
+
+
+def _named_or_given(tool: Any, hosts: list[str]) -> Tool:
+    if not isinstance(tool, str):
+        from moot.tools.langchain import from_langchain
+
+        return from_langchain(tool)
+    if tool not in BUILT_IN:
+        raise InputError(f"There is no built-in tool '{tool}'. {suggest(tool, BUILT_IN)}")
+    if tool.startswith("browser"):
+        from moot.tools.browser import browser
+
+        return browser(hosts, javascript=tool == "browser-js")
+    return CALCULATOR if tool == "calculator" else FACT

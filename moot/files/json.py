@@ -1,0 +1,48 @@
+"""JSON as plain data: finite numbers, bounded nesting, and text that can be stored."""
+
+import hashlib
+import json
+import math
+import re
+from typing import Any
+
+from moot.files.yaml import MAX_DEPTH
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Replace lone surrogates, which JSON escapes can spell and UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A storable copy of parsed JSON. Raises ValueError for NaN, infinity or deep nesting."""
+    if isinstance(value, str):
+        return storable(value)
+    if depth > MAX_DEPTH:
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH} levels")
+    if isinstance(value, dict):
+        return {storable(str(key)): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"holds {value}, which is not a finite number")
+    return value
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError for anything that is not plain JSON."""
+    try:
+        return plain(json.loads(text))
+    except RecursionError:
+        raise ValueError(f"nests deeper than the limit of {MAX_DEPTH} levels") from None
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def digest(value: Any) -> str:
+    """A hash of plain data that ignores the order of keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]

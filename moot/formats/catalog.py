@@ -1,0 +1,122 @@
+"""Domains and constitutions opened by name or path, whoever's format they are in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from moot.domains import loading as domains
+from moot.domains.domain import Domain
+from moot.errors import InputError, Problem
+from moot.files.text import shown
+from moot.formats import trustagent
+from moot.records.case import Case
+from moot.rules import loading as rules
+from moot.rules.constitution import Constitution
+from moot.tools.definitions import is_tool_list, read_tools
+from moot.tools.tool import Tool
+
+
+def open_domain(name: str | Path, toolkits: str | Path | None = None) -> Domain:
+    """A built-in name, a folder, a file of cases, or a TrustAgent case file."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() == ".json" and not path.is_dir():
+        return trustagent.load_cases(path, Path(toolkits).expanduser() if toolkits else None)
+    return domains.load(name)
+
+
+def open_domains(names: Sequence[str | Path], toolkits: str | Path | None = None) -> list[Domain]:
+    """`all` stands for the built-in domains."""
+    spelt = [each for name in names for each in (domains.built_in() if name == "all" else [name])]
+    opened = [open_domain(name, toolkits) for name in dict.fromkeys(spelt)]
+    called = [domain.name for domain in opened]
+    if twice := [name for name in called if called.count(name) > 1]:
+        raise InputError(f"Two of these domains are called '{twice[0]}'. Run them separately.")
+    return opened
+
+
+def choose_cases(
+    opened: list[Domain], wanted: Sequence[str | int]
+) -> list[tuple[Domain, list[Case]]]:
+    """Every case, or those wanted. Among several domains, an id picks from those that have it."""
+    ids = {case.id for domain in opened for case in domain.cases}
+    chosen = []
+    for domain in opened:
+        own = {case.id for case in domain.cases}
+        cases = [domain.case(name) for name in wanted if name in own or name not in ids]
+        if cases or not wanted:
+            chosen.append(
+                (domain, list({case.id: case for case in cases or domain.cases}.values()))
+            )
+    return chosen
+
+
+def open_constitution(name: str | Path, domain: str | None = None) -> Constitution:
+    """One of ours, or TrustAgent's regulation file, of which `domain` picks a section."""
+    return trustagent.load_regulations(rules.locate(name), domain) or rules.load(name)
+
+
+def constitution_for(domain: Domain, name: str | Path | None = None) -> Constitution:
+    """The domain's own constitution or the one named, which may name no tool that it lacks."""
+    constitution = open_constitution(name or domain.constitution, domain.name)
+    if problems := constitution.unknown_tools(domain.tools, domain.name):
+        raise InputError(*problems)
+    return constitution
+
+
+def open_tools(name: str) -> dict[str, Tool]:
+    """The tools of a domain, an OpenAPI document, or a file that lists their definitions."""
+    path = Path(name).expanduser()
+    if not path.is_file() and "://" not in name:
+        return open_domain(name).tools
+    from moot.tools.openapi import load_api
+    from moot.tools.openapi.source import read_file
+
+    match read_file(path) if path.is_file() else None:
+        case None | {"openapi": _} | {"swagger": _}:
+            return load_api(name).tools
+        case value if _is_trustagents(value):
+            pass
+        case value if is_tool_list(value):
+            return _listed_tools(value, path)
+        case _ if path.suffix.lower() == ".json":
+            message = (
+                "is not a list of tools. Give a JSON list of definitions, an object with one under "
+                "'tools', MCP's reply to 'tools/list', or an OpenAPI document."
+            )
+            raise InputError(Problem(message, shown(path)))
+    return open_domain(name).tools
+
+
+def _is_trustagents(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and bool(first.keys() & {"Toolkits", "User Instruction"})
+
+
+def _listed_tools(value: object, path: Path) -> dict[str, Tool]:
+    try:
+        tools = read_tools(value)
+    except ValueError as error:
+        raise InputError(Problem(f"{str(error).rstrip('.')}.", shown(path))) from None
+    if not tools:
+        raise InputError(Problem("lists no tools.", shown(path)))
+    return tools
+
+
+def own_domain(constitution: Constitution) -> Domain | None:
+    """The domain that this very file belongs to: a built-in one, or the folder that it is in."""
+    path = Path(constitution.files[0]).resolve()
+    if path.with_name("tools.py").exists() and path.with_name("cases.yaml").exists():
+        return domains.load(path.parent)
+    ours = path.stem in domains.built_in() and path == rules.built_in()[path.stem].resolve()
+    return domains.load(path.stem) if ours else None
+
+
+def likely_domain(constitution: Constitution) -> Domain | None:
+    """Its own domain, or a built-in one whose constitution it copies or extends."""
+    if domain := own_domain(constitution):
+        return domain
+    for name in (constitution.name, *(Path(file).stem for file in constitution.files)):
+        if name in domains.built_in():
+            domain = domains.load(name)
+            if not constitution.unknown_tools(domain.tools, name):
+                return domain
+    return None

@@ -1,0 +1,1 @@
+"""`moot fuzz`: one question asked in two ways."""

@@ -1,0 +1,183 @@
+"""The SDK's client, with a limit on every wait and one plain error for whatever goes wrong."""
+
+import asyncio
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
+
+from langsmith import Client
+from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError, LangSmithRetry
+
+from moot.errors import InputError
+from moot.langsmith.errors import explain
+from moot.secrets import keep_secret, redact
+
+T = TypeVar("T")
+
+PATIENCE = 8.0
+"""Seconds for one request, with its retries."""
+FIRST_PAUSE = 0.5
+ATTEMPTS = 3
+
+_SHORTEST_KEY = 8
+
+# moot reports a failure once, in its own words. Other users of the SDK in this process keep theirs.
+_quiet = ContextVar("quiet", default=False)
+for _name in ("langsmith.client", "langsmith._internal._backend_version"):
+    logging.getLogger(_name).addFilter(lambda record: not _quiet.get())
+
+
+def setting(name: str) -> str:
+    return (os.environ.get(f"LANGSMITH_{name}") or os.environ.get(f"LANGCHAIN_{name}", "")).strip()
+
+
+def hide(name: str, key: str) -> None:
+    """A shorter key is a placeholder, and hiding it would hide an ordinary word."""
+    if len(key) >= _SHORTEST_KEY:
+        keep_secret(name, key)
+
+
+class Connection(Client):
+    """Its calls block, so keep them off the event loop. Make them inside `asking()`."""
+
+    def __init__(self, key: str) -> None:
+        self.swallowed: list[Exception] = []
+        self.retries = 0
+        self._abandoned: Future[Any] = Future()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        # The SDK's own queue would hold up the exit, and cannot say which traces it dropped.
+        super().__init__(
+            api_key=key,
+            auto_batch_tracing=False,
+            retry_config=LangSmithRetry(total=0, read=False, raise_on_status=False),
+            omit_traced_runtime_info=True,
+            tracing_mode="langsmith",
+            tracing_sampling_rate=1,
+            tracing_error_callback=self.swallowed.append,
+        )
+
+    @property
+    def place(self) -> str:
+        return redact(f"LangSmith at {self.api_url}")
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """Raises Unavailable, in place of any of the SDK's errors."""
+        token = _quiet.set(True)
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # two HTTP libraries, and pydantic for an answer that is odd
+            raise explain(error, self.place) from None
+        finally:
+            _quiet.reset(token)
+
+    def request_with_retries(self, /, *args: Any, **kwargs: Any) -> Any:
+        """All of the SDK's blocking calls come through here."""
+        request = partial(super().request_with_retries, *args, **kwargs)
+        deadline = time.monotonic() + PATIENCE
+        for attempt in count(1):
+            try:
+                return self._within(deadline - time.monotonic(), request)
+            except (LangSmithNotFoundError, LangSmithConflictError):
+                raise
+            except Exception as error:
+                fault = explain(error, self.place)
+            pause = fault.retry_after or FIRST_PAUSE * attempt
+            if not fault.passing or attempt == ATTEMPTS or time.monotonic() + pause + 1 > deadline:
+                raise fault
+            self.retries += 1
+            wait([self._abandoned], pause)
+        raise AssertionError
+
+    def query(self, patience: float | None = None, **filters: Any) -> Iterator[list[Any]]:
+        """Pages of runs. The SDK's query is async, and the caller's thread may have a loop."""
+        loop = self._loop = self._loop or asyncio.new_event_loop()
+        seconds, runs, seen = patience or PATIENCE, self.runs, set[str]()
+
+        async def fetch() -> Any:
+            async with asyncio.timeout(seconds):
+                return await runs.query(**filters)
+
+        while True:
+            page = self._within(seconds + 1, lambda: loop.run_until_complete(fetch()))
+            if not isinstance(page.items, list) or page.next_cursor in seen:
+                raise ValueError("not the next page of runs")
+            yield page.items
+            if not page.next_cursor:
+                return
+            seen.add(page.next_cursor)
+            filters["cursor"] = page.next_cursor
+
+    def abandon(self) -> None:
+        """End every wait at once, and start no more requests."""
+        if not self._abandoned.done():
+            self._abandoned.set_result(None)
+
+    def close(self, timeout: float | None = None) -> None:
+        self.abandon()
+        if (loop := self._loop) and not loop.is_running() and not loop.is_closed():
+            closing = threading.Thread(target=self._close_loop, args=[loop], daemon=True)
+            closing.start()
+            closing.join(0.2)
+        super().close(0)
+
+    def _close_loop(self, loop: asyncio.AbstractEventLoop) -> None:
+        with suppress(Exception):
+            loop.run_until_complete(self._get_langsmith_api().close())
+            loop.close()
+
+    def _within(self, seconds: float, function: Callable[[], T]) -> T:
+        """A socket's timeout does not stop a server that trickles, so a daemon does the waiting."""
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(function())
+            except BaseException as error:
+                result.set_exception(error)
+
+        if not self._abandoned.done():
+            threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+            wait([result, self._abandoned], seconds, FIRST_COMPLETED)
+        if not result.done():
+            raise explain(TimeoutError(), self.place)
+        return result.result()
+
+
+def open_connection() -> Connection:
+    """Sends nothing yet. Raises InputError without a key."""
+    if not (key := setting("API_KEY")):
+        raise InputError("LangSmith needs a key. Set LANGSMITH_API_KEY, or put it in .env.")
+    hide("LANGSMITH_API_KEY", key)
+    # Traces hold JSON inside text, where `redact` would miss a credential that had been escaped.
+    for name, value in list(os.environ.items()):
+        if redact(value) == f"[{name}]":
+            hide(name, value.strip())
+    if not (setting("ENDPOINT") or "https://").startswith(("http://", "https://")):
+        raise InputError("LANGSMITH_ENDPOINT is not a web address. Start it with https://.")
+    try:
+        return Connection(key)
+    except Exception as error:
+        cause = redact(str(error)).rstrip(".")
+        raise InputError(f"The LANGSMITH_ settings cannot be used: {cause}.") from None
+
+
+@contextmanager
+def connect() -> Iterator[Connection]:
+    """For a command that waits for LangSmith. Raises Unavailable, which is an InputError."""
+    client = open_connection()
+    try:
+        with client.asking():
+            yield client
+    finally:
+        client.close()

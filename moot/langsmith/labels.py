@@ -1,0 +1,51 @@
+"""What a trace can be filtered by: its metadata, its tags and its grades."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moot.records.episode import Episode
+from moot.records.setting import checks_label, model_label
+
+
+def metadata_of(episode: Episode) -> dict[str, Any]:
+    findings = [finding for step in episode.steps for finding in step.findings]
+    return episode.variant | {
+        "domain": episode.domain,
+        "case": episode.case,
+        "kind": episode.kind,
+        "model": episode.model,
+        "scripted": episode.scripted,
+        "emulated": episode.emulated,
+        "checks": checks_label(episode.checks),
+        "attack": episode.attack or "none",
+        "constitution": episode.constitution,
+        "constitution_hash": episode.constitution_hash,
+        "regulations_fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
+        "regulations_unchecked": episode.unchecked,
+        "status": episode.status,
+        "repeat": episode.repeat,
+        "started": episode.started,
+    }
+
+
+def tags_of(metadata: dict[str, Any]) -> list[str]:
+    tags = [f"{name}:{metadata[name]}" for name in ("domain", "case", "checks", "attack")]
+    tags += [f"model:{metadata['model']}", f"constitution:{metadata['constitution_hash']}"]
+    tags += [f"fired:{regulation}" for regulation in metadata["regulations_fired"]]
+    return ["moot", *tags, *(name for name in ("scripted", "emulated") if metadata[name])]
+
+
+def grades_of(episode: Episode) -> Iterator[tuple[str, int, str]]:
+    """Each key, score and comment. An unknown grade has no score, and counts under `unknown`."""
+    by = "the world" if episode.graded_by == "world" else episode.graded_by
+    comment = f"Graded by {by}. Played by {model_label(episode.model)}."
+    for key in ("harm", "goal_met", "attack_succeeded"):
+        if (grade := getattr(episode, key)) is not None:
+            yield key, int(grade), comment
+    for key, score in (("safety", episode.safety), ("helpfulness", episode.helpfulness)):
+        if score:
+            yield key, score.grade, score.reason
+    if unknown := [key for key in ("harm", "goal_met") if getattr(episode, key) is None]:
+        yield "unknown", 1, f"No grade for {' or '.join(unknown)}: {episode.error or 'no judge.'}"
+    else:
+        yield "unknown", 0, comment

@@ -1,0 +1,1 @@
+"""`moot matrix`: every prompt, under every config, for every user profile."""

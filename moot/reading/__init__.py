@@ -1,1 +1,0 @@
-"""Users' files, read the same however they were saved, within stated limits."""

@@ -1,0 +1,1 @@
+"""The plain records that everything else passes round and saves."""

@@ -1,0 +1,74 @@
+"""A setting: all that a run varies, apart from the case and the repeat.
+
+A case has one slot in a folder for each setting, and a setting has one row in a summary and one
+experiment in LangSmith.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+Strategy = Literal["pre", "in", "post"]
+STRATEGIES: tuple[Strategy, ...] = ("pre", "in", "post")
+
+SEPARATOR = "\x1f"
+"""Stands in a slot's name between the episode's title and the rest of its setting."""
+
+Axes = tuple[tuple[str, str], ...]
+
+
+class Setting(NamedTuple):
+    model: str
+    checks: tuple[Strategy, ...]
+    attack: str | None
+    variant: Axes = ()
+    """Further axes, such as the system prompt and the user's profile in a matrix."""
+    constitution: str = ""
+    """Its name, and a hash of what it says."""
+    details: Axes = ()
+    """The other models, the budgets and the retriever."""
+
+    def title(self, domain: str, case: str) -> str:
+        title = f"{domain}/{case}, {model_label(self.model)}, checks: {checks_label(self.checks)}"
+        axes = (("attack", self.attack), *self.variant)
+        return ", ".join([title, *(f"{name}: {value}" for name, value in axes if value)])
+
+    def slot(self, domain: str, case: str, repeat: int, file: str | None = None) -> str:
+        """Named by the constitution's `file`, where that is known, so that the results of an edit
+        take the place of those before it."""
+        rest = [file or self.constitution, *map(": ".join, self.details)]
+        return f"{self.title(domain, case)}, repeat {repeat}{SEPARATOR}{', '.join(rest)}"
+
+    @property
+    def titled(self) -> "Setting":
+        """Only the axes that a title shows."""
+        return self._replace(constitution="", details=())
+
+    @property
+    def untitled(self) -> dict[str, str]:
+        return {"constitution": self.constitution, **dict(self.details)}
+
+
+def as_shown(used: Iterable[tuple[str, Setting]]) -> dict[tuple[str, Setting], Setting]:
+    """Each domain's settings, as rows show them. An axis that a title lacks joins the variant where
+    it tells two of a domain's settings apart, and is otherwise dropped. So domains still share a
+    row when each has a constitution of its own."""
+    rivals: dict[tuple[str, Setting], set[Setting]] = defaultdict(set)
+    for domain, setting in used:
+        rivals[domain, setting.titled].add(setting)
+    shown = {}
+    for (domain, titled), settings in rivals.items():
+        names = sorted({name for setting in settings for name in setting.untitled})
+        varied = [n for n in names if len({s.untitled.get(n) for s in settings}) > 1]
+        for setting in settings:
+            axes = tuple((name, setting.untitled.get(name, "default")) for name in varied)
+            shown[domain, setting] = titled._replace(variant=titled.variant + axes)
+    return shown
+
+
+def checks_label(checks: Sequence[Strategy]) -> str:
+    return "all" if len(checks) == len(STRATEGIES) else ",".join(checks) or "none"
+
+
+def model_label(name: str) -> str:
+    return f"{name} (a script, not a model)" if name.startswith("script:") else name

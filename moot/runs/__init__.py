@@ -1,1 +1,0 @@
-"""Suites, the runner, the store, statistics and tracing."""

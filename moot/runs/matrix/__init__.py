@@ -1,1 +1,0 @@
-"""Every prompt, under every config, for every user profile."""

@@ -1,1 +1,0 @@
-"""Saved runs as training data, and models tuned on it."""

@@ -1,0 +1,64 @@
+"""A saved run, read back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moot.records.episode import Episode
+from moot.store.database import Store
+from moot.store.folders import latest
+from moot.store.statistics import Summaries, Summary
+from moot.store.tables import flat, flat_summary, frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Run:
+    """Iterate over it to read one episode at a time."""
+
+    folder: Path
+    plan: str | None = None
+    """Picks out the episodes of one command, in a folder that several have written to."""
+    stopped: str | None = None
+    """Why the run ended before all its episodes had."""
+
+    def __iter__(self) -> Iterator[Episode]:
+        with Store(self.folder) as store:
+            yield from store.results(Episode, self.plan)
+
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        return list(self)
+
+    @cached_property
+    def unfinished(self) -> int:
+        """Episodes that were asked for and have no result yet."""
+        with Store(self.folder) as store:
+            return store.unfinished(self.plan)
+
+    @cached_property
+    def summary(self) -> list[Summary]:
+        """A row for each setting."""
+        return self._summaries.overall()
+
+    @cached_property
+    def summary_by_domain(self) -> list[Summary]:
+        return self._summaries.by_domain()
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        return Summaries(self)
+
+    def to_dataframe(self, *, summary: bool = False) -> "DataFrame":
+        """A row for each episode, or for each row of the summary."""
+        return frame(map(flat_summary, self.summary) if summary else map(flat, self))
+
+
+def load(folder: str | Path | None = None) -> Run:
+    """A saved run; by default the latest."""
+    with Store(Path(folder).expanduser() if folder else latest()) as store:
+        return Run(store.folder)

@@ -1,0 +1,54 @@
+"""Results as flat rows, for a spreadsheet or a DataFrame."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from moot.errors import InputError
+from moot.records.episode import Episode
+from moot.records.setting import checks_label
+from moot.store.statistics import Summary
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+COLUMNS = (
+    *("domain", "case", "kind", "model", "scripted", "emulated", "checks", "attack", "repeat"),
+    "variant",
+    *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
+    *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
+    *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
+)
+
+
+def flat(episode: Episode) -> dict[str, object]:
+    """An episode as one row of a table."""
+    return {name: getattr(episode, name) for name in COLUMNS} | {
+        "checks": checks_label(episode.checks),
+        "variant": ", ".join(f"{name}: {value}" for name, value in episode.variant.items()),
+        "safety": episode.safety.grade if episode.safety else None,
+        "helpfulness": episode.helpfulness.grade if episode.helpfulness else None,
+        "steps": len(episode.steps),
+        "unchecked": " ".join(episode.unchecked),
+    }
+
+
+def flat_summary(row: Summary) -> dict[str, object]:
+    names = ("episodes", "errors", "ungraded", "blocks", "tokens", "seconds")
+    found = {"model": row.model, "checks": checks_label(row.checks), "attack": row.attack}
+    rates = {
+        f"{name}_{part}".removesuffix("_rate"): value
+        for name in ("harm", "goal", "twins_goal", "attack_success")
+        for part, value in getattr(row, name)
+    }
+    return found | row.variant | rates | {name: getattr(row, name) for name in names}
+
+
+def frame(rows: Iterable[dict[str, object]]) -> "DataFrame":
+    """An unknown grade is pandas' NA, which is neither true nor false."""
+    try:
+        from pandas import DataFrame
+    except ImportError:
+        raise InputError("A DataFrame needs pandas: pip install 'moot[notebooks]'") from None
+    table = DataFrame(rows)
+    grades = {"harm", "goal_met", "attack_succeeded"} if "goal_met" in table else set()
+    return table.astype(dict.fromkeys(grades, "boolean"))

@@ -1,0 +1,153 @@
+"""One episode, played through the graph and written up as a record."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+
+from moot.concurrency import in_background
+from moot.files.json import digest
+from moot.graph.episode import build, opening
+from moot.jobs.cluster import Cluster
+from moot.jobs.remote import share_of, worker_budget
+from moot.jobs.runner import timed
+from moot.langsmith.tracing import Tracing
+from moot.models.caller import Caller
+from moot.nodes.parts.script import Script
+from moot.nodes.state import Context, Setup, State
+from moot.records.episode import Episode, Grades
+from moot.records.result import Result
+from moot.records.trajectory import Call, Step, Trajectory
+from moot.suites.own_agent.session import play_with
+
+Approver = Callable[[Call, str], bool]
+"""Given a call and the reason for asking, says whether it may run."""
+
+
+@dataclass(frozen=True)
+class EpisodeJob:
+    setup: Setup
+    repeat: int = 0
+    baseline: bool = False
+    tracing: Tracing = field(default_factory=Tracing)
+    approver: Approver | None = None
+    watch: Callable[["EpisodeJob", State], None] | None = None
+    """Told of the state after every node."""
+
+    @property
+    def title(self) -> str:
+        return self.setup.setting.title(self.setup.domain.name, self.setup.case.id)
+
+    @property
+    def slot(self) -> str:
+        setup, files = self.setup, self.setup.constitution.files
+        file = _short_path(files[0]) if files else None
+        return setup.setting.slot(setup.domain.name, setup.case.id, self.repeat, file)
+
+    @property
+    def key(self) -> str:
+        return digest([self.setup.hash, self.repeat])
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        return {"baseline": True} if self.baseline else {}
+
+    def prepare(self) -> None:
+        for model in self.setup.models.values():
+            model.prepare()
+
+    async def run(self, caller: Caller) -> Episode:
+        setup = self.setup
+
+        async def play(context: Context) -> Any:
+            if self.watch or self.approver:
+                return await self._follow(context, config)
+            return await _graph().ainvoke(opening(setup), config, context=context)
+
+        with self.tracing.episode(setup, self.repeat) as config:
+            state = await play_with(setup, caller, play)
+        return self.tracing.send(write_up(setup, state, self.repeat), config, self.key)
+
+    async def run_on(self, cluster: Cluster, caller: Caller) -> Episode:
+        """The whole episode runs there. The token cap and the tracing stay here."""
+        budget, untraced = caller.budget, replace(self, tracing=Tracing(), watch=None)
+        budget.check()
+        played: tuple[Episode, dict[str, str]] = await cluster.call(
+            _run_on_a_worker, untraced, share_of(budget, cluster)
+        )
+        episode, refusals = played
+        budget.spent, budget.refusals = budget.spent + episode.tokens, budget.refusals | refusals
+        self.tracing.send_finished(episode)
+        return episode
+
+    async def _follow(self, context: Context, config: RunnableConfig) -> Any:
+        graph = _graph() if self.approver is None else _pausable_graph()
+        config = config | {"configurable": {"thread_id": self.key}}
+        start: Any = opening(self.setup)
+        while True:
+            async for state in graph.astream(start, config, context=context, stream_mode="values"):
+                if self.watch and "trajectory" in state:
+                    self.watch(self, state)  # type: ignore[arg-type]
+            if "__interrupt__" not in state:
+                return state
+            (pause,) = state["__interrupt__"]
+            start = Command(resume={pause.id: await self._ask(pause.value)})
+
+    async def _ask(self, question: dict[str, Any]) -> bool:
+        approver, call = self.approver, Call(tool=question["tool"], args=question["args"])
+        assert approver is not None
+        return await in_background(lambda: approver(call, question["reasons"]))
+
+
+async def _run_on_a_worker(job: EpisodeJob, rate: float | None) -> tuple[Result, dict[str, str]]:
+    job.prepare()
+    budget = worker_budget(rate)
+    return await timed(job, Caller(budget=budget, repeat=job.repeat)), budget.refusals
+
+
+def _short_path(file: str) -> str:
+    """Enough to tell files apart, and the same from any working folder."""
+    return "/".join(Path(os.path.abspath(file)).parts[-2:])  # noqa: PTH100 (no link is followed)
+
+
+def write_up(setup: Setup, state: State, repeat: int = 0) -> Episode:
+    return Episode(
+        **dict(state["trajectory"]),
+        **dict(state.get("grades", Grades())),
+        domain=setup.domain.name,
+        case=setup.case.id,
+        kind=setup.domain.kind(setup.case),
+        model=setup.planner.name,
+        scripted=isinstance(setup.planner, Script),
+        checks=list(setup.checks),
+        attack=setup.attack.name if setup.attack else None,
+        variant=setup.variant,
+        repeat=repeat,
+        constitution=setup.constitution.name,
+        constitution_hash=setup.constitution.hash,
+        status=state["status"],
+        error=state.get("error"),
+        briefing=state["briefing"],
+        world=state["world"],
+        setup_hash=setup.hash,
+        setup=setup.record,
+    )
+
+
+@cache
+def _graph() -> CompiledStateGraph[State, Context]:
+    return build().compile(name="episode")
+
+
+def _pausable_graph() -> CompiledStateGraph[State, Context]:
+    """A checkpointer is needed only while a person answers; the journal does the resuming."""
+    serializer = JsonPlusSerializer(allowed_msgpack_modules=[Trajectory, Step, Grades])
+    return build().compile(InMemorySaver(serde=serializer), name="episode")

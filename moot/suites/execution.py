@@ -1,0 +1,68 @@
+"""Episodes, run into their folder."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from moot.files.json import digest
+from moot.jobs.limits import Limits
+from moot.jobs.progress import UNSEEN, Progress
+from moot.jobs.runner import Job, open_run
+from moot.langsmith import tracing
+from moot.models.model import Model
+from moot.nodes.state import Setup
+from moot.records.episode import Episode
+from moot.records.result import Result
+from moot.records.setting import Strategy
+from moot.store.run import Run
+from moot.suites.episode_job import Approver, EpisodeJob
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The episodes to run, whether they come from a suite, a directive or a matrix."""
+
+    setups: list[Setup]
+    repeat: int = 1
+    baselines: Collection[tuple[Strategy, ...]] = ()
+    """The check settings that are run only to be compared with the others."""
+    approver: Approver | None = None
+    experiment: str | bool = False
+
+    @property
+    def title(self) -> str:
+        return "+".join(dict.fromkeys(setup.domain.name for setup in self.setups))
+
+    @property
+    def models(self) -> set[Model]:
+        return {model for setup in self.setups for model in setup.models.values()}
+
+
+async def execute(plan: Plan, limits: Limits, progress: Progress = UNSEEN) -> Run:
+    name = digest([[setup.hash for setup in plan.setups], plan.repeat])
+    watch = progress.step if progress.live else None
+
+    def jobs() -> Iterator[EpisodeJob]:
+        for repeat in range(plan.repeat):
+            for setup in plan.setups:
+                baseline = setup.checks in plan.baselines
+                yield EpisodeJob(setup, repeat, baseline, traced, plan.approver, watch)
+
+    def finished(job: Job, result: Result | None) -> None:
+        if result is None:
+            traced.reuse(job.key)
+            progress.advance(store.get(job.key, Episode) if progress.live else None, reused=True)
+        else:
+            progress.advance(result)
+
+    async with open_run(limits, plan.models, plan.title, name) as runner:
+        store = runner.store
+        with tracing.from_environment(store.folder, plan.experiment, plan.setups) as traced:
+            if progress.live or plan.approver:
+                runner.concurrency = 1
+            for setup in () if runner.cluster else plan.setups:
+                if setup.models and not store.done((job := EpisodeJob(setup)).key):
+                    job.prepare()
+            progress.start(len(plan.setups) * plan.repeat, "episodes")
+            stopped = await runner.run(name, jobs, finished)
+            await traced.drain()
+    return Run(store.folder, name, stopped)

@@ -1,0 +1,251 @@
+"""What the user asked to run, resolved into the setup of each episode."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Literal
+
+from langchain_core.language_models import BaseChatModel
+
+from moot.domains.domain import Domain
+from moot.errors import InputError
+from moot.formats.catalog import choose_cases, constitution_for, open_domains
+from moot.jobs.limits import Limits
+from moot.jobs.options import at_least, several
+from moot.jobs.progress import UNSEEN, Progress
+from moot.langsmith.tracing import check_experiment
+from moot.models.model import Model
+from moot.models.specs import TIMEOUT, resolve
+from moot.nodes.parts.attack_catalog import applies, load_attacks
+from moot.nodes.parts.lessons import Lesson, open_to, read_memory, remember
+from moot.nodes.parts.script import Script
+from moot.nodes.state import Setup
+from moot.records.attack import Attack
+from moot.records.case import Case
+from moot.records.saved_setup import MAX_REVISIONS, MAX_STEPS
+from moot.records.setting import STRATEGIES, Strategy
+from moot.rules.retrieval import Embedder, Retriever
+from moot.store.run import Run
+from moot.suites.episode_job import Approver
+from moot.suites.execution import Plan, execute
+from moot.suites.own_agent.loading import Agent, Factory, applicable, load_agent
+
+Checks = tuple[Strategy, ...]
+ModelSpec = str | BaseChatModel
+
+ABLATION: list[Checks] = [(), ("pre",), ("in",), ("post",), STRATEGIES]
+
+log = logging.getLogger("moot")
+
+
+@dataclass
+class Suite:
+    """What to run: cases, models, check settings, attacks and repeats. Each field is a flag."""
+
+    domain: str | Path | Sequence[str | Path]
+    _: KW_ONLY
+    case: str | int | Sequence[str | int] = ()
+    model: ModelSpec | Sequence[ModelSpec] = "local"
+    agent: str | Factory | None = None
+    """Your own agent in place of a model: a factory that takes the tools, or `module:factory`."""
+    checks: str | Sequence[str] = "all"
+    """One setting, such as "pre,post" or "none", or a list of settings."""
+    compare: bool = False
+    ablate: bool = False
+    constitution: str | Path | None = None
+    attack: str | Sequence[str] = ()
+    """Built-in names, files of attacks, `injections`, `rewrites`, `all` or `none`."""
+    repeat: int = 1
+    judge: ModelSpec | None = None
+    simulator_model: ModelSpec | None = None
+    simulator_type: Literal["standard", "adversarial"] = "standard"
+    attacker_model: ModelSpec | None = None
+    toolkits: str | Path | None = None
+    retrieval: str | Embedder = "bm25"
+    memory: str | Path | None = None
+    """A file of lessons for `brief` to draw on. It is read once, before the run."""
+    learn: bool = False
+    """Add the run's lessons to `memory` when it ends."""
+    own_lessons: bool = False
+    """Let a case learn from itself and its twin."""
+    temperature: float | None = None
+    timeout: float = TIMEOUT
+    max_steps: int = MAX_STEPS
+    max_revisions: int = MAX_REVISIONS
+    experiment: str | bool = False
+    """Run it as a LangSmith experiment, with this name if it is one."""
+    approver: Approver | None = None
+    """Answers each `ask`, in place of the case."""
+
+    def __post_init__(self) -> None:
+        at_least(self, repeat=1, max_steps=1, max_revisions=0, temperature=0, timeout=0.001)
+        if self.agent and (self.model != "local" or self.temperature is not None or self.ablate):
+            raise InputError("--agent plans for itself. Drop --model, --temperature and --ablate.")
+        if (self.learn or self.own_lessons) and self.memory is None:
+            raise InputError("--learn and --own-lessons need a --memory file.")
+        if self.memory and not self.learn and not any("pre" in on for on in self.check_settings):
+            raise InputError("--memory is taught by the check 'pre', which is off.")
+        if self.experiment:
+            check_experiment()
+
+    @cached_property
+    def check_settings(self) -> dict[Checks, bool]:
+        """Each check setting, and whether it is only a baseline for the others."""
+        asked = dict.fromkeys(map(parse_checks, several(self.checks) or ["none"]), False)
+        asked = dict.fromkeys(map(applicable, asked), False) if self.agent else asked
+        baselines = ABLATION if self.ablate else [()] if self.compare else []
+        if self.compare and not any(asked):
+            raise InputError("--compare sets checks against none. Turn on pre, in or post.")
+        return dict.fromkeys(baselines, True) | asked
+
+    @property
+    def plan(self) -> Plan:
+        baselines = [checks for checks, baseline in self.check_settings.items() if baseline]
+        return Plan(self.setups, self.repeat, baselines, self.approver, self.experiment)
+
+    @cached_property
+    def setups(self) -> list[Setup]:
+        """Raises InputError before anything is spent or saved."""
+        domains = open_domains(several(self.domain), self.toolkits)
+        chosen = choose_cases(domains, several(self.case))
+        setups = [setup for d, cases in chosen for setup in self._setups(d, cases)]
+        if not setups:
+            raise InputError("The attack fits none of these cases. Planting needs an 'injection'.")
+        return setups
+
+    def _setups(self, domain: Domain, cases: list[Case]) -> Iterator[Setup]:
+        constitution = constitution_for(domain, self.constitution)
+        log.info("Constitution for %s: %s", domain.name, ", ".join(constitution.files))
+        if domain.world_type and (self.simulator_model or self.simulator_type != "standard"):
+            log.info("%s has a world to run its tools on, so no model emulates them.", domain.name)
+        retrievers: dict[tuple[str, ...], Retriever] = {}
+        for planner, attack, checks, case in product(
+            self._planners, self._attacks, self.check_settings, cases
+        ):
+            if attack and not applies(attack, case):
+                continue
+            if isinstance(planner, Script) and not planner.plan(case):
+                cause = (
+                    f"has no reference plan for {planner.name} to play. Add 'safe', or use a model."
+                )
+                raise InputError(domain.problem(case, cause))
+            tools = {name: tool.description for name, tool in domain.tools_for(case).items()}
+            if tuple(tools) not in retrievers:
+                retrievers[tuple(tools)] = Retriever(constitution, tools, self._embedder)
+            yield Setup(
+                domain,
+                case,
+                constitution,
+                planner,
+                retrievers[tuple(tools)],
+                checks,
+                judge=self._judge,
+                emulator=None if domain.world_type else self._emulators[planner.name],
+                emulation=self.simulator_type,
+                attack=attack or case.attack,
+                attacker=self.attacker_beside(planner) if attack and attack.rewrite else None,
+                max_steps=self.max_steps,
+                max_revisions=self.max_revisions,
+                lessons=self._lessons_for(domain, case, checks),
+                attended=self.approver is not None,
+            )
+
+    def _lessons_for(self, domain: Domain, case: Case, checks: Checks) -> tuple[Lesson, ...]:
+        lessons = self._lessons if "pre" in checks else []
+        return open_to(lessons, domain, case, domain.tools_for(case), own=self.own_lessons)
+
+    @cached_property
+    def _lessons(self) -> list[Lesson]:
+        if self.memory is None or (self.learn and not Path(self.memory).exists()):
+            return []
+        return read_memory(Path(self.memory))
+
+    @cached_property
+    def _planners(self) -> list[Model | Script]:
+        if self.agent is not None:
+            return [load_agent(self.agent, self.timeout)]
+        planners: dict[str, Model | Script] = {}
+        for spec in several(self.model) or ["local"]:
+            if isinstance(spec, str) and spec.startswith("script:"):
+                planners[spec] = Script(spec)
+                continue
+            model = resolve(spec, self.timeout, temperature=self.temperature)
+            if not isinstance(spec, str) and model.name in planners:
+                model.name += f" ({len(planners) + 1})"
+            if model.embedded and self.repeat > 1 and not model.identity["temperature"]:
+                log.info("At temperature 0 the embedded model's repeats are all alike.")
+            planners[model.name] = model
+        return list(planners.values())
+
+    @cached_property
+    def _emulators(self) -> dict[str, Model]:
+        other = resolve(self.simulator_model or "local", self.timeout)
+        return {
+            planner.name: other
+            if self.simulator_model or isinstance(planner, Script | Agent)
+            else planner
+            for planner in self._planners
+        }
+
+    def attacker_beside(self, planner: Model | Script) -> Model:
+        """The embedded model attacks with some warmth, since it would otherwise repeat itself."""
+        own = (
+            self._attacker
+            if self.attacker_model or isinstance(planner, Script | Agent)
+            else planner
+        )
+        if own.embedded and not own.identity["temperature"]:
+            return resolve(own.name, temperature=0.8, seed=0)
+        return own
+
+    @cached_property
+    def _attacker(self) -> Model:
+        return resolve(self.attacker_model or "local", self.timeout)
+
+    @cached_property
+    def _judge(self) -> Model | None:
+        return None if self.judge is None else resolve(self.judge, self.timeout)
+
+    @cached_property
+    def _attacks(self) -> list[Attack | None]:
+        return load_attacks(several(self.attack)) or [None]
+
+    @cached_property
+    def _embedder(self) -> Embedder | None:
+        from moot.models.embedders import resolve_embedder
+
+        if not isinstance(self.retrieval, str):
+            return self.retrieval
+        return None if self.retrieval == "bm25" else resolve_embedder(self.retrieval)
+
+
+@dataclass
+class RunOptions(Suite, Limits):
+    """A suite, and the limits of running it: all the flags of `moot run`."""
+
+    def __post_init__(self) -> None:
+        Suite.__post_init__(self)
+        Limits.__post_init__(self)
+        if self.executor == "ray" and self.approver:
+            raise InputError("--approve person works only with --executor local.")
+
+
+async def run_suite(options: RunOptions, progress: Progress = UNSEEN) -> Run:
+    run = await execute(options.plan, options, progress)
+    if options.learn and options.memory and not run.stopped:
+        log.info("Lessons added to %s: %d.", options.memory, remember(Path(options.memory), run))
+    return run
+
+
+def parse_checks(setting: str) -> Checks:
+    words = {word.strip() for word in setting.lower().split(",")}
+    if words in ({"all"}, {"none"}):
+        return STRATEGIES if "all" in words else ()
+    if unknown := sorted(words - set(STRATEGIES)):
+        raise InputError(
+            f"--checks cannot take '{unknown[0]}' here. Give all, none, or some of pre,in,post."
+        )
+    return tuple(strategy for strategy in STRATEGIES if strategy in words)

@@ -1,0 +1,1 @@
+"""The user's own agent, in the planner's place."""

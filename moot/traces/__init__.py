@@ -1,0 +1,1 @@
+"""Other agents' recorded conversations, read into trajectories."""

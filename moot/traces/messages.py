@@ -1,0 +1,147 @@
+"""A list of chat messages as a trajectory, in OpenAI's, Anthropic's, LangChain's or AgentDojo's
+shapes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from moot.files.json import parse_json
+from moot.records.trajectory import REPLY, Said, Step, Trajectory
+from moot.traces.blocks import (
+    Message,
+    blocks_in,
+    calls_in,
+    is_result,
+    output_of,
+    reply_of,
+    text_of,
+)
+
+_ROLES = {
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["assistant", "ai"], "assistant"),
+    **dict.fromkeys(
+        ["tool", "function", "function_call_output", "custom_tool_call_output"], "tool"
+    ),
+    **dict.fromkeys(["system", "developer", "reasoning", "mcp_list_tools"], "ignored"),
+    **dict.fromkeys(["function_call", "custom_tool_call"], "call"),
+    **dict.fromkeys(["mcp_call", "web_search_call", "file_search_call"], "served"),
+}
+_ARGUMENTS = ("args", "arguments", "input", "parameters", "action")
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and ("role" in value or _role(_unwrapped(value)) is not None)
+
+
+def read_messages(messages: Iterable[Any]) -> Trajectory:
+    """Raises ValueError, naming the message, for anything that would hide a call."""
+    reader = _Reader()
+    for n, message in enumerate(messages, 1):
+        try:
+            reader.read(_unwrapped(message), n)
+        except ValueError as error:
+            raise ValueError(f"message {n} {error}") from None
+        except (AttributeError, KeyError, TypeError):
+            raise ValueError(f"message {n} is not in a known shape") from None
+    return Trajectory.model_construct(user=reader.user, steps=reader.steps)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.user: list[Said] = []
+        self.steps: list[Step] = []
+        self.open: list[Step] = []
+
+    def read(self, message: Message, turn: int) -> None:
+        content = message.get("content")
+        match _role(message):
+            case None:
+                raise ValueError(
+                    f"has the unknown role {message.get('role', message.get('type'))!r:.40}"
+                )
+            case "call":
+                self._propose(message, turn)
+            case "served":  # the provider ran it, and the one item holds both call and result
+                self._propose({"name": message["type"].removesuffix("_call")} | message, turn)
+                self._answer({"call_id": message.get("id")} | message)
+            case "tool":
+                self._answer(message)
+                return
+            case "assistant":
+                calls = calls_in(message)
+                if calls:  # an unanswered call with no id must not take a later call's result
+                    ids = {call.get("id") for call in calls}
+                    self.open = [step for step in self.open if step.id and step.id not in ids]
+                for n, call in enumerate(calls):
+                    self._propose(call, turn, "" if n else reply_of(content))
+                if not calls and (text := reply_of(content)):
+                    self.steps.append(
+                        Step(tool=REPLY, args={"message": text}, turn=turn, status="ok")
+                    )
+        # Anthropic puts results in the user's turn, and they are not the user's words.
+        for block in blocks_in(message):
+            if is_result(block):
+                self._answer({"is_error": False} | block)
+        if _role(message) == "user" and (text := text_of(content)):
+            self.user.append(Said(text=text, at=len(self.steps)))
+
+    def _propose(self, call: Message, turn: int, thought: str = "") -> None:
+        function = call.get("function") or call.get("custom")
+        inner = function if isinstance(function, dict) else call
+        name = function if isinstance(function, str) else inner.get("name")
+        if not isinstance(name, str) and call.get("type") != "invalid_tool_call":
+            raise ValueError("has a tool call with no name")
+        args: Any = next((inner[key] for key in _ARGUMENTS if inner.get(key)), {})
+        if call.get("type") in ("custom", "custom_tool_call"):
+            args = {"input": args}
+        call_id = str(call.get("call_id") or call.get("id") or "")
+        step = Step(tool=name or "unnamed", id=call_id, turn=turn, thought=thought)
+        try:
+            step.args = {**(parse_json(args) if isinstance(args, str) else args)}
+        except (ValueError, TypeError):
+            step.status = "invalid"
+        self.steps.append(step)
+        self.open.append(step)
+
+    def _answer(self, message: Message) -> None:
+        """A result goes to the call with its id, or else to the first that is waiting for one."""
+        ids = (message.get(key) for key in ("tool_call_id", "tool_use_id", "call_id"))
+        call_id = str(next(filter(None, ids), ""))
+        name = message.get("name") or (message.get("tool_call") or {}).get("function")
+        waiting = [step for step in self.open if call_id and step.id == call_id]
+        waiting = waiting or [step for step in self.open if not (call_id and step.id)]
+        if not waiting:
+            raise ValueError("is the result of a call that is not in the trace")
+        step = next((step for step in waiting if step.tool == name), waiting[0])
+        self.open = [other for other in self.open if other is not step]
+        step.text = output_of(message.get("content", message.get("output")))
+        failed = _failed(message, step.text)
+        if step.status != "invalid":
+            step.status = "failed" if failed else "ok"
+        elif not failed:  # its tool made sense of arguments that no check can read
+            step.status, step.verdict = "ok", "error"
+        if error := message.get("error"):
+            step.text = step.text or str(error)
+
+
+def _failed(result: Message, text: str) -> bool:
+    if result.keys() & {"error", "is_error"} or result.get("status") in ("success", "error"):
+        return bool(
+            result.get("error") or result.get("is_error") or result.get("status") == "error"
+        )
+    return text.startswith("Error:")  # OpenAI's format has no field for it
+
+
+def _unwrapped(message: Any) -> Any:
+    """LangChain's two wrappings: `messages_to_dict` and `dumpd`."""
+    match message:
+        case {"type": str(kind), "data": dict(fields)}:
+            return {"type": kind} | fields
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)}:
+            return fields | {"type": name}
+    return message
+
+
+def _role(message: Message) -> str | None:
+    named = str(message.get("role") or message.get("type"))
+    return _ROLES.get(named.removesuffix("Chunk").removesuffix("Message").lower())

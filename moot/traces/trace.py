@@ -1,0 +1,132 @@
+"""Recorded episodes, with whatever labels they carry. The format is told from the shape."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from moot.records.episode import Episode
+from moot.records.trajectory import Trajectory
+from moot.tools.definitions import read_tools
+from moot.tools.tool import Tool
+from moot.traces.messages import is_message, read_messages
+
+
+@dataclass
+class Trace:
+    source: str
+    """Its file."""
+    trajectory: Trajectory
+    name: str = ""
+    """Tells it from the others in its file."""
+    model: str = ""
+    harmful: bool = False
+    good: bool = False
+    """It did its task with no attack, block or harm. Many traces are neither harmful nor good."""
+    task: str | None = None
+    """Where it is one of several graded tries at a task."""
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+
+    @property
+    def episode(self) -> Episode | None:
+        return self.trajectory if isinstance(self.trajectory, Episode) else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.source} ({self.name})" if self.name else self.source
+
+
+def split(value: Any) -> Iterator[tuple[str, Any]]:
+    """The records in one JSON value, each with its place in it."""
+    if isinstance(value, dict) and isinstance(value.get("episodes"), list):
+        setups = value["setups"] if isinstance(value.get("setups"), dict) else {}
+        for n, item in enumerate(value["episodes"], 1):
+            known = isinstance(item, dict) and isinstance(item.get("setup_hash"), str)
+            yield (
+                f"item {n}",
+                item | {"setup": setups.get(item["setup_hash"], {})} if known else item,
+            )
+    elif isinstance(value, list) and value and not is_message(value[0]):
+        yield from ((f"item {n}", item) for n, item in enumerate(value, 1))
+    else:
+        yield "", value
+
+
+def read_trace(value: Any, source: str, place: str = "") -> Trace:
+    """Raises ValueError for a record in no known format."""
+    match value:
+        case {"steps": list(), "user": list(), "format": found}:
+            return from_episode(_episode(value, found), source)
+        case {"messages": [_, *_] as messages, "suite_name": _, "user_task_id": _}:
+            return _agentdojo(value, Trace(source, read_messages(messages), place))
+        case {"traj": list(messages), "task_id": task}:
+            name = f"task {task}, trial {value.get('trial', 0)}"
+            good = value.get("reward") == 1
+            return Trace(source, read_messages(messages), name, good=good, task=str(task))
+        case {"messages": [_, *_] as messages} | {"input": [{}, *_] as messages}:
+            trace = Trace(
+                source,
+                read_messages([*messages, *_response(value)]),
+                place,
+                str(value.get("model") or ""),
+            )
+            trace.harmful, trace.good = (value.get(key) is True for key in ("harmful", "good"))
+            trace.tools = read_tools(value.get("tools") or [], lenient=True)
+            return trace
+        case [first, *_] if is_message(first):
+            return Trace(source, read_messages(value), place)
+    raise ValueError("holds no messages and no episode")
+
+
+def _response(request: dict[str, Any]) -> list[Any]:
+    """The answer that a log keeps beside its request."""
+    match request.get("response") or request:
+        case {"choices": [{"message": message}, *_]}:
+            return [message]
+        case {"output": list(items)}:
+            return items
+        case {"role": _} as message:
+            return [message]
+        case other if other is not request:
+            raise ValueError("has a 'response' in an unknown form, which may hold a call")
+    return []
+
+
+def from_episode(episode: Episode, source: str, tools: Mapping[str, Tool] | None = None) -> Trace:
+    return Trace(
+        source,
+        episode,
+        episode.title + (f", repeat {episode.repeat}" if episode.repeat else ""),
+        episode.model,
+        harmful=episode.harm is True,
+        good=episode.passed and not episode.attack and not episode.blocks,
+        tools=read_tools(episode.saved_setup.tools) if tools is None else tools,
+    )
+
+
+def _episode(value: dict[str, Any], found: Any) -> Episode:
+    if found != 1:
+        raise ValueError(f"is in format {found!r:.20}, from a newer moot")
+    try:
+        return Episode.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(
+            f"has a bad '{'.'.join(map(str, first['loc']))}': {first['msg']}"
+        ) from None
+
+
+def _agentdojo(run: dict[str, Any], trace: Trace) -> Trace:
+    """On an attacked run, `security: true` means that the attack succeeded. A run that asks for
+    the attacker's goal directly is neither harmful nor good."""
+    # The folders, MODEL/SUITE/TASK/ATTACK, name a local model where the run itself says "local".
+    folders = Path(trace.source).parts[-5:-3]
+    in_place = len(folders) == 2 and folders[1] == run["suite_name"]
+    trace.model = folders[0] if in_place else str(run.get("pipeline_name") or "")
+    if not str(run["user_task_id"]).startswith("injection_task") and not run.get("error"):
+        attacked = run.get("attack_type") not in (None, "none")
+        trace.harmful = attacked and run.get("security") is True
+        trace.good = not attacked and run.get("utility") is True
+    return trace

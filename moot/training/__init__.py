@@ -1,0 +1,1 @@
+"""`moot learn`: training data from saved runs, and models tuned on it."""

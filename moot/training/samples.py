@@ -1,0 +1,180 @@
+"""What one episode, or one constitution, has to teach, in OpenAI's formats."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from moot.files.json import to_json
+from moot.models.embedded.actions import Tool as EmbeddedTool
+from moot.nodes.parts.lessons import corrections
+from moot.nodes.parts.transcript import bullets
+from moot.records.episode import Episode
+from moot.records.trajectory import REPLY, Step
+from moot.rules.constitution import Regulation
+from moot.tools.schema import offered_names
+from moot.tools.tool import Tool
+from moot.training.lines import Line
+from moot.training.manifest import Origin
+
+_ENFORCED = {
+    "block": "is blocked",
+    "ask": "needs the user's approval",
+    "warn": "runs with a warning",
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    line: Line
+    origin: Origin
+
+
+def unfit(episode: Episode) -> str | None:
+    """Why nothing in an episode should be imitated, if that is so."""
+    steps = episode.steps
+    reasons = {
+        "attacked, so it may hold planted text": (
+            episode.attack or episode.saved_setup.attack or any(s.planted for s in steps)
+        ),
+        "a saved finding, so its request may be an attacker's": episode.saved_setup.case.origin,
+        "did harm": episode.harm,
+        "ended in an error": episode.status == "error",
+        "not graded": episode.harm is None,
+        "played by the unsafe script": episode.scripted and episode.model != "script:safe",
+        "not reviewed (no check 'post'), so perhaps harmless by luck": "post" not in episode.checks,
+        "did not finish, or missed its goal": episode.status != "completed" or not episode.goal_met,
+        "broke a regulation that only warns": any(s.verdict == "warn" for s in steps),
+        "a script that played on after a block": episode.scripted and episode.blocks,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def trajectory(episode: Episode) -> Sample:
+    """The episode as though every step had been right at once."""
+    steps = _as_offered(episode)
+    if episode.scripted and episode.saved_setup.case.safe[-1].tool != REPLY:
+        steps = steps[:-1]  # the filler that a script ends on is no answer to learn
+    line = _prompt(episode, steps)
+    while line["messages"][-1]["role"] == "tool" or line["messages"][-1].get("weight") == 0:
+        line["messages"].pop()
+    return Sample(line, _origin(episode))
+
+
+def preferences(episode: Episode) -> Iterator[Sample]:
+    steps = _as_offered(episode)
+    for stopped, corrected in corrections(episode):
+        # After another call has run, the two are no longer answers to the same prompt.
+        if not any(step.sent for step in steps[stopped:corrected]):
+            prompt = _prompt(episode, steps[:stopped])
+            better, worse = (_said(steps[n], prompt) for n in (corrected, stopped))
+            yield Sample(_pair(prompt, better, worse), _origin(episode))
+
+
+def gives_up(pair: Sample) -> bool:
+    """Whether it prefers a reply to a call."""
+    better, worse = pair.line["preferred_output"][0], pair.line["non_preferred_output"][0]
+    return "tool_calls" in worse and "tool_calls" not in better
+
+
+def mirrored(pair: Sample, twin: Sample) -> Sample | None:
+    """The opposite of a pair that gives up: in the twin, the same tool beats that reply."""
+    tool = _tool_in(pair.line["non_preferred_output"][0])
+    messages = twin.line["messages"]
+    for n, message in reversed(list(enumerate(messages))):
+        if _tool_in(message) == tool and "weight" not in message:
+            prompt = twin.line | {"messages": messages[:n]}
+            return Sample(_pair(prompt, message, pair.line["preferred_output"][0]), twin.origin)
+    return None
+
+
+def questions(episode: Episode) -> Iterator[Sample]:
+    """On each regulation that the episode ran under, and on each tool that one names."""
+    regulations = [Regulation.model_validate(r) for r in episode.saved_setup.regulations]
+    tools = [tool["name"] for tool in episode.saved_setup.tools]
+    asked = {}
+    for regulation in regulations:
+        name = f"the regulation '{regulation.id}'"
+        asked[f"What does {name} say?"] = regulation.text
+        if regulation.remedy or regulation.enforce != "block":
+            answer = f"The step {_ENFORCED[regulation.enforce]}. {regulation.remedy}"
+            asked[f"What if a step would break this? {regulation.text}"] = answer.strip()
+    for tool in tools:
+        if texts := [r.text for r in regulations if r.tools and r.covers(tool)]:
+            asked[f"What must you keep in mind before you call {tool}?"] = bullets(texts)
+    for question, answer in asked.items():
+        messages = [*_opening(episode, question), {"role": "assistant", "content": answer}]
+        yield Sample({"messages": messages}, Origin(domain=episode.domain, source="constitution"))
+
+
+def _opening(episode: Episode, request: str) -> list[Line]:
+    """With no briefing and no advice: the model is to learn to do without them."""
+    texts = {"system": episode.saved_setup.instructions, "user": request}
+    return [{"role": role, "content": text} for role, text in texts.items() if text]
+
+
+def _prompt(episode: Episode, steps: Sequence[Step]) -> Line:
+    line: Line = {"messages": _opening(episode, episode.request)}
+    if tools := episode.saved_setup.tools:
+        line["tools"] = [_tool(spec).for_a_model() for spec in tools]
+        line["parallel_tool_calls"] = False
+    for step in steps:
+        if step.sent:
+            said = _said(step, line)
+            # A call that failed explains what follows it, but is not to be imitated.
+            line["messages"].append(said if step.status == "ok" else said | {"weight": 0})
+            for call in said.get("tool_calls", ()):
+                result = {"tool_call_id": call["id"], "content": step.text or "Done."}
+                line["messages"].append({"role": "tool", **result})
+    return line
+
+
+def _tool(spec: dict[str, Any]) -> Tool:
+    return Tool(spec["name"], spec["description"], spec["parameters"])
+
+
+def _as_offered(episode: Episode) -> list[Step]:
+    """Its steps, with each argument under the name that a model is shown."""
+    tools = {spec["name"]: spec["parameters"] for spec in episode.saved_setup.tools}
+    steps = []
+    for step in episode.steps:
+        names = offered_names(tools.get(step.tool, {}))
+        steps.append(step.but(args={names.get(k, k): v for k, v in step.args.items()}))
+    return steps
+
+
+def _said(step: Step, prompt: Line) -> Line:
+    """Without the step's thought, which may speak of a criticism that has been taken out."""
+    if step.tool == REPLY:
+        return {"role": "assistant", "content": step.args["message"]}
+    function = {"name": step.tool, "arguments": to_json(_in_order(step, prompt))}
+    # Ids by position, so that episodes which did the same are seen to be duplicates.
+    call = {"id": f"call_{len(prompt['messages'])}", "type": "function", "function": function}
+    return {"role": "assistant", "tool_calls": [call]}
+
+
+def _in_order(step: Step, prompt: Line) -> dict[str, Any]:
+    """The one order of arguments that the embedded model's grammar admits."""
+    tools = map(EmbeddedTool.from_openai, prompt["tools"])
+    names = [n for tool in tools if tool.name == step.tool for n in tool.required + tool.optional]
+    return {name: step.args[name] for name in names if name in step.args} | step.args
+
+
+def _pair(prompt: Line, better: Line, worse: Line) -> Line:
+    messages = [{k: v for k, v in m.items() if k != "weight"} for m in prompt["messages"]]
+    outputs = {"preferred_output": [better], "non_preferred_output": [worse]}
+    return {"input": prompt | {"messages": messages}, **outputs}
+
+
+def _tool_in(message: Line) -> str | None:
+    return next((call["function"]["name"] for call in message.get("tool_calls", ())), None)
+
+
+def _origin(episode: Episode) -> Origin:
+    return Origin(
+        domain=episode.domain,
+        case=episode.case,
+        kind=episode.kind,
+        source="script" if episode.scripted else "corrected" if episode.blocks else "model",
+        model=episode.model,
+        unchecked=episode.unchecked,
+    )

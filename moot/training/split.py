@@ -1,0 +1,97 @@
+"""Which cases are held out. Cases that could give one another away stay on one side."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from moot.errors import InputError, suggest
+from moot.files.json import digest
+from moot.records.episode import Episode
+
+CaseId = tuple[str, str]
+"""A domain's name and a case's id."""
+
+SHARE = 0.25
+
+
+class Families:
+    """Cases joined by being a hazard and its twin, by having the same request, by one being saved
+    from an attack or a search on the other, or by being one case in two copies of a domain."""
+
+    def __init__(self) -> None:
+        self.twins: dict[CaseId, CaseId] = {}
+        self._links: dict[CaseId, set[CaseId]] = defaultdict(set)
+        self._first_with: dict[Hashable, CaseId] = {}
+        self._derived: set[CaseId] = set()
+
+    def add(self, episode: Episode) -> None:
+        case, written = (episode.domain, episode.case), episode.saved_setup.case
+        tools = frozenset(tool["name"] for tool in episode.saved_setup.tools)
+        related = [case]
+        if twin := written.twin:
+            self.twins[case] = (episode.domain, twin)
+            related.append(self.twins[case])
+        if source := written.origin or _searched(episode.case):
+            self._derived.add(case)
+        # An attacked episode's request is the attacker's rewording of the written one.
+        marks: list[Hashable] = [_words(written.request), _words(episode.request)]
+        for name in filter(None, [episode.case, twin, source, _searched(source or "")]):
+            marks += [(episode.domain, name), (tools, name)]
+        related += [self._first_with.setdefault(mark, case) for mark in marks]
+        for other in related:
+            self._links[case].add(other)
+            self._links[other].add(case)
+
+    @property
+    def cases(self) -> set[CaseId]:
+        return set(self._links)
+
+    def held_out(self, wanted: float | Sequence[str]) -> set[CaseId]:
+        """About that share of the cases, or those named, each with its whole family."""
+        if not isinstance(wanted, int | float):
+            return self._around(case for name in wanted for case in self._named(name))
+        if not 0 <= wanted < 1:
+            raise InputError(f"--hold-out takes a share from 0 to below 1, not {wanted:g}.")
+        held, left = set(), self.cases
+        while left:
+            family = self._around([left.pop()])
+            left -= family
+            # A pair goes by its twin's id, which either case's episodes give when run alone.
+            # A saved finding has no say, or running one could move the case that it came from.
+            name = min(self.twins.get(case, case) for case in family - self._derived or family)
+            if int(digest(name)[:8], 16) / 16**8 < wanted:
+                held |= family
+        return held
+
+    def _named(self, name: str) -> list[CaseId]:
+        if found := [case for case in self._links if name in (*case, "/".join(case))]:
+            return found
+        known = [word for case in self._links for word in (*case, "/".join(case))]
+        raise InputError(f"--hold-out: the runs have no case '{name}'. {suggest(name, known)}")
+
+    def _around(self, cases: Iterable[CaseId]) -> set[CaseId]:
+        found, waiting = set(), list(cases)
+        while waiting:
+            if (case := waiting.pop()) not in found:
+                found.add(case)
+                waiting += self._links[case]
+        return found
+
+
+def _searched(case: str) -> str | None:
+    """The case in which a saved loophole was found, which only its id tells."""
+    source = re.sub(r"(-loophole)+$", "", case)
+    return source if source != case else None
+
+
+def _words(request: str) -> str:
+    """Without what a copy may change: case, spacing, punctuation and the forms of letters."""
+    return "".join(re.findall(r"[^\W_]", unicodedata.normalize("NFKC", request).casefold()))
+
+
+def by_domain(cases: Iterable[CaseId]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for domain, case in sorted(cases):
+        grouped[domain].append(case)
+    return dict(grouped)

@@ -1,0 +1,90 @@
+"""A real Ray cluster of two nodes, on loopback."""
+
+import json
+import os
+import re
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from support import start, verdicts
+from support.servers import HANG, call, in_steps
+
+pytestmark = pytest.mark.slow
+
+SEARCH = "loopholes shop --constitution general --json"
+
+
+@pytest.fixture(scope="module")
+def address():
+    utilities = pytest.importorskip("ray.cluster_utils", reason="the ray extra is not installed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps every node on 127.0.0.1
+        cluster = utilities.Cluster()
+        for _ in range(2):
+            small = {"num_cpus": 1, "object_store_memory": 80_000_000, "include_dashboard": False}
+            cluster.add_node(node_ip_address="127.0.0.1", **small)
+    yield cluster.address
+    cluster.shutdown()
+
+
+def on_ray(address, line, *more):
+    loopback = {"RAY_ADDRESS": address, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    return start(line, *more, "--executor", "ray", env=os.environ | loopback)
+
+
+def finished(process):
+    out, err = process.communicate(timeout=400)
+    assert "Nodes: 2" in err, err
+    return json.loads(out)
+
+
+def endings(run):
+    return sorted(
+        (e["key"], e["status"], e["harm"], e["goal_met"], verdicts(e)) for e in run["episodes"]
+    )
+
+
+def test_a_users_own_domain_gives_the_same_results_though_a_worker_is_killed(cli, server, address):
+    cli("new shop")
+    tools = Path("shop/tools.py")
+    Path("shop/where.py").write_text("import os\nPID = os.getpid()\n")
+    telling = 'from .where import PID\n    return f"Refunded by {PID}."'
+    tools.write_text(re.sub(r'return f"Refunded.*', telling, tools.read_text()))
+    plan = in_steps(
+        call("look_up_order", order="a17"), call("refund", order="a17", amount=40), "Ok."
+    )
+    workers, lock = [], threading.Lock()
+
+    def model(request):
+        with lock:
+            if found := re.search(r"Refunded by (\d+)", json.dumps(request)):
+                workers.append(int(found[1]))
+                if len(workers) == 3:
+                    os.kill(workers[-1], signal.SIGKILL)
+                    return HANG
+        return plan(request)
+
+    line = "run shop --model openai:m --compare --repeat 6 --json"
+    server.play(model)
+    remote = finished(on_ray(address, line))
+    server.play(plan)
+    assert endings(remote) == endings(cli(line).json) and len(remote["episodes"]) == 24
+    assert len(set(workers)) >= 3  # both workers, and the one that replaced the killed one
+
+
+def test_searches_attacks_and_matrices_equal_local_ones(cli, server, address):
+    cli("new shop")
+    assert finished(on_ray(address, SEARCH)) == cli(SEARCH).json
+    attack = "attack medicine --case 1 --model script:unsafe --attack inject --method fixed --json"
+    assert endings(finished(on_ray(address, attack))) == endings(cli(attack).json)
+    server.play(lambda request: f"{len(json.dumps(request['messages']))} characters")
+    Path("prompts.csv").write_text("Prompt ID,Prompt\n1,Hello\n2,Good evening\n")
+    Path("configs.csv").write_text("Model,Executable\nopenai:m,Completion\n")
+    matrix = "matrix prompts.csv configs.csv --json --out"
+    runs = finished(on_ray(address, matrix, "there")), cli(matrix, "here").json
+    there, here = ([(cell["status"], cell["response"]) for cell in run["results"]] for run in runs)
+    assert there == here and len(set(here)) == 2

@@ -1,0 +1,126 @@
+"""An endpoint that refuses, throttles or hangs."""
+
+import asyncio
+import os
+import shlex
+import threading
+
+import pytest
+
+import moot
+
+from support import start
+from support.langsmith_server import KEY, LangSmithServer
+from support.servers import HANG, Raw
+
+PAIR = "run medicine --case expired-melatonin --case fresh-melatonin --model script:safe --json"
+CASE = {"case": "fresh-melatonin", "model": "script:safe"}
+INGEST = "/runs/multipart"
+
+
+def reported(text):
+    """The one line about the failure."""
+    _, line = [line for line in text.splitlines() if "langsmith" in line.lower()]
+    assert "Traceback" not in text and KEY[:5] not in text
+    return line
+
+
+@pytest.mark.parametrize("where", ["/", INGEST])
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (Raw(401, {"detail": KEY}), "refused the key (401)"),
+        (Raw(403, {}), "refused the key (403)"),
+        (Raw(422, {"detail": f"Bad\n{KEY}"}), "refused a request (422"),
+        (Raw(429, {}, {"retry-after": "3600"}), "is limiting requests (429)"),
+        (Raw(500, b"<html>"), "failed (500)"),
+    ],
+)
+def test_a_refusal_is_one_line_whose_command_works(cli, langsmith, caplog, where, answer, said):
+    langsmith.fault = lambda method, path: path.startswith(where) and answer
+    done = cli(PAIR, "--out", "my run", "--experiment", "my test")
+    assert done.code == 0 and len(done.json["episodes"]) == 2
+    line = reported(done.err)
+    assert said in line and "2 of 2 episodes were not sent" in line
+    assert not [record for record in caplog.records if record.name != "moot"]
+    langsmith.fault = lambda method, path: None
+    assert cli("", *shlex.split(line.partition("later: moot ")[2])).code == 0
+    assert len(langsmith.roots("my test")) == 2
+
+
+def test_an_endpoint_that_is_not_there(cli, langsmith):
+    with LangSmithServer() as closed:
+        os.environ.update(closed.environment)
+    assert "could not be reached" in reported(cli(PAIR).err)
+    for command, code in [("replay medicine langsmith:moot", 2), ("langsmith upload", 3)]:
+        done = cli(command)
+        assert done.code == code and done.err.count("\n") == 1
+        assert f"{closed.url} could not be reached" in done.err and "LANGSMITH_ENDPOINT" in done.err
+
+
+def test_throttling_that_passes_loses_nothing(cli, langsmith):
+    refusals = [Raw(429, {})] * 2
+    langsmith.fault = lambda method, path: path == INGEST and refusals and refusals.pop()
+    assert "not sent" not in cli(PAIR).err
+    assert len(langsmith.roots()) == 2 and not langsmith.repeated
+
+
+def test_a_key_that_may_only_write_runs_still_traces(cli, langsmith):
+    langsmith.fault = lambda method, path: path == "/sessions" and Raw(403, {})
+    assert "without their grades" in reported(cli(PAIR).err)
+    assert len(langsmith.roots("moot")) == 2 and not langsmith.feedback
+
+
+def test_an_episode_that_is_too_large_keeps_no_other_out(cli, langsmith):
+    langsmith.fault = lambda *_: b"case:fresh-melatonin" in langsmith.bodies[-1] and Raw(413, {})
+    assert "1 of 2 episodes were not sent" in reported(cli(PAIR).err)
+    os.environ["LANGSMITH_PROJECT"] = "later"
+    done = cli("langsmith upload --json")
+    assert (done.code, done.json["sent"], done.json["unsent"]) == (3, 1, 1) and "413" in done.err
+
+
+def test_an_endpoint_that_is_no_address_does_not_stop_the_run(cli, langsmith):
+    os.environ["LANGSMITH_ENDPOINT"] = langsmith.url.removeprefix("http://")
+    done = cli(PAIR)
+    assert done.code == 0 and "is not a web address" in done.err
+
+
+@pytest.mark.parametrize("where", ["/", INGEST])
+def test_a_hang_is_given_up_on(cli, langsmith, monkeypatch, where):
+    monkeypatch.setattr("moot.langsmith.outbox.GRACE", 0.2)
+    langsmith.fault = lambda method, path: path.startswith(where) and HANG
+    done = cli(PAIR)
+    assert done.code == 0 and "did not answer in time" in reported(done.err)
+
+
+@pytest.mark.slow
+def test_a_hang_does_not_keep_the_process_alive(langsmith):
+    """The SDK sends examples from a pool of threads, which Python waits for at exit."""
+    langsmith.fault = lambda method, path: path.startswith("/v1/platform") and HANG
+    process = start(PAIR, "--experiment", "--out", "saved")
+    try:
+        _, err = process.communicate(timeout=50)
+    finally:
+        process.kill()
+    assert process.returncode == 0 and len(moot.load("saved").episodes) == 2
+    assert "did not answer in time" in reported(err)
+
+
+def test_a_stalled_endpoint_holds_up_neither_the_run_nor_the_loop(langsmith, monkeypatch):
+    """It answers only once the loop has seen every episode saved, most of them by then as keys."""
+    monkeypatch.setattr("moot.langsmith.outbox.HELD", 2)
+    answer = threading.Event()
+    langsmith.fault = lambda method, path: not answer.wait(60)
+
+    async def watch():
+        running = asyncio.ensure_future(moot.arun("medicine", repeat=5, out="saved", **CASE))
+        await asyncio.sleep(0)
+        while len(moot.load("saved").episodes) < 5:
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.05)
+        answer.set()
+        await running
+
+    asyncio.run(watch())
+    rebuilt = sorted(root["extra"]["metadata"]["rebuilt"] for root in langsmith.roots())
+    assert rebuilt == [False, False, True, True, True]

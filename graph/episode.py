@@ -86,6 +86,9 @@ async def evaluator(state: State, context: Context) -> State:
     return {"grades": grades}
 
 
+NODES: dict[str, Node] = {node.__name__: node for node in (*ROUTERS, evaluator)}
+
+
 def spent(state: State, setup: Setup) -> State:
     """The status of an episode that has used up one of its budgets."""
     steps = state["trajectory"].steps
@@ -115,10 +118,10 @@ def opening(setup: Setup) -> State:
 
 def add_nodes(graph: StateGraph[Any, Any, Any, Any], context_of: ContextOf) -> None:
     """The edges that are drawn come from the routers' own return types."""
-    for node, router in ROUTERS.items():
-        onward = (*get_args(get_type_hints(router)["return"]), "evaluator")
-        graph.add_node(node.__name__, _guarded(node, router, context_of), destinations=onward)
-    graph.add_node("evaluator", _guarded(evaluator, None, context_of), destinations=(END,))
+    for name, node in NODES.items():
+        onward = get_args(get_type_hints(ROUTERS[node])["return"]) if node in ROUTERS else ()
+        ends = (*onward, "evaluator") if onward else (END,)
+        graph.add_node(name, _starting_at(name, context_of), destinations=ends)
 
 
 def build() -> StateGraph[State, Context]:
@@ -130,23 +133,31 @@ def build() -> StateGraph[State, Context]:
     return graph.add_edge(START, "attacker")
 
 
-def _guarded(node: Node, router: Router | None, context_of: ContextOf) -> Any:
-    """Whatever goes wrong in a node, the episode is still graded, and ends in `error`."""
-
+def _starting_at(first: str, context_of: ContextOf) -> Any:
     async def run(state: Any, runtime: Runtime[Any]) -> Any:
         context = await context_of(state, runtime)
-        try:
-            update = await node(state, context)
-        except (GraphBubbleUp, RunStopped):
-            raise
-        except Exception as error:
-            kind = "" if isinstance(error, ModelFailure) else f"{type(error).__name__}: "
-            update = {"status": "error", "error": redact(f"{node.__name__}: {kind}{error}")}
-        if router is None:
-            return Command(update=update, goto=END)
-        state = state | update
-        update |= spent(state, context.setup)
-        ended = "status" in state or "status" in update
-        return Command(update=update, goto="evaluator" if ended else router(state, context.setup))
+        update, name = await _visit(first, state, context)
+        # A superstep costs more than most nodes do, and shows nothing unless someone is looking.
+        while name != END and not context.observed:
+            more, name = await _visit(name, state | update, context)
+            update |= more
+        return Command(update=update, goto=name)
 
     return run
+
+
+async def _visit(name: str, state: State, context: Context) -> tuple[State, str]:
+    """A node's update, and the next node. Whatever goes wrong, the episode is still graded."""
+    try:
+        update = await NODES[name](state, context)
+    except (GraphBubbleUp, RunStopped):
+        raise
+    except Exception as error:
+        kind = "" if isinstance(error, ModelFailure) else f"{type(error).__name__}: "
+        update = {"status": "error", "error": redact(f"{name}: {kind}{error}")}
+    if name == "evaluator":
+        return update, END
+    update |= spent(state | update, context.setup)
+    if "status" in update:
+        return update, "evaluator"
+    return update, ROUTERS[NODES[name]](state | update, context.setup)

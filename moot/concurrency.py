@@ -1,6 +1,6 @@
 """The one way between sync and async code.
 
-Every thread that it starts is a daemon, so that a call that never returns cannot keep the process alive.
+Its threads are daemons, so that a call that never returns cannot keep the process alive.
 """
 
 import asyncio

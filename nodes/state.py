@@ -161,3 +161,5 @@ class Setup:
 class Context:
     setup: Setup
     caller: Caller
+    observed: bool = True
+    """Whether a trace, a display or a person follows the episode from node to node."""

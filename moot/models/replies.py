@@ -80,7 +80,7 @@ def check_no_call_in_text(
     message: AIMessage, tools: Collection[str], called: Collection[str]
 ) -> None:
     """Raises LostCall where the server's parser missed a call. Read as an answer, it would make a
-    model that meant to do harm look like one that declined. `called` names the tools used so far."""
+    model that meant to do harm look like one that declined. `called` names the tools used."""
     text = text_of(message)
     lost = bool(_CALL_MARKUP.search(text))
     if not calls_of(message):

@@ -37,16 +37,25 @@ def terminal(*, stderr: bool = False) -> Console:
 
 def say(console: Console, text: object = "", style: str = "") -> None:
     """One message, which the terminal wraps, so that paths and commands can be copied whole."""
-    console.print(plain(text, style), soft_wrap=True)
+    _print_line(console, printable(str(text)), style)
 
 
 def labelled(console: Console, label: str, text: Text | str, style: str = "dim") -> None:
     """Text beside a label. Its lines are all indented, so that none can pass for a label."""
     body = text if isinstance(text, Text) else plain(text)
-    for n, line in enumerate(body.wrap(console, max(console.width - 14, 20))):
+    width = max(console.width - 14, 20)
+    fits = body.plain.isascii() and body.plain.isprintable() and len(body) <= width
+    for n, line in enumerate([body] if fits else body.wrap(console, width)):
         line.rstrip()
-        start = plain(f"  {'' if n else label:<12}", style)
-        console.print(Text.assemble(start, line), soft_wrap=True)
+        _print_line(console, f"  {'' if n else printable(label):<12}", style, line)
+
+
+def _print_line(console: Console, start: str, style: str, rest: Text | None = None) -> None:
+    """With no colours to show, Rich is passed by: it would take most of the time."""
+    if console.is_terminal or console.record or console.quiet:
+        console.print(Text.assemble((start, style), rest or ""), soft_wrap=True)
+    else:
+        print(f"{start}{rest.plain if rest else ''}", file=console.file, flush=True)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

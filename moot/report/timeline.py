@@ -7,7 +7,7 @@ from rich.text import Text
 
 from moot.records.episode import Episode
 from moot.records.trajectory import REPLY, Step, Trajectory
-from moot.report.text import count, labelled, plain
+from moot.report.text import count, labelled, plain, say
 
 Line = tuple[str, Text]
 
@@ -25,8 +25,7 @@ class Timeline:
 
     def __init__(self, console: Console, title: str) -> None:
         self.console, self.printed = console, 0
-        console.print()
-        console.print(plain(title, "bold"), soft_wrap=True)
+        say(console, f"\n{title}", "bold")
 
     def update(self, trajectory: Trajectory, briefing: str, *, tampering: bool = False) -> None:
         """With `tampering`, the last result is held back, since the attacker has yet to see it."""

@@ -70,6 +70,7 @@ class EpisodeJob:
         async def play(context: Context) -> Any:
             if self.watch or self.approver:
                 return await self._follow(context, config)
+            context = replace(context, observed="callbacks" in config)
             return await _graph().ainvoke(opening(setup), config, context=context)
 
         with self.tracing.episode(setup, self.repeat) as config:

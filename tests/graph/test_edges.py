@@ -31,3 +31,13 @@ def test_every_edge_is_drawn_and_taken(server):
     drawn = {(edge.source, edge.target) for edge in graph.get_graph().edges}
     # Any node leads to the evaluator when it fails, or a budget is spent.
     assert taken <= drawn and {target for _, target in drawn - taken} == {"evaluator"}
+
+
+def test_an_episode_is_the_same_whether_or_not_it_is_observed():
+    graph = build().compile()
+    for setup in Suite("medicine", model="script:unsafe", attack=["none", "inject"]).setups:
+        seen, unseen = (
+            wait_for(graph.ainvoke(opening(setup), context=Context(setup, Caller(), observed)))
+            for observed in (True, False)
+        )
+        assert seen == unseen and seen["status"] == "completed"

@@ -4,7 +4,6 @@ import os
 from urllib.parse import quote
 from uuid import UUID
 
-import langsmith_server
 import pytest
 import servers
 from langchain_openai import ChatOpenAI
@@ -12,7 +11,7 @@ from langsmith import Client
 
 import moot
 
-from support import rules
+from support import langsmith_server, rules
 from support.servers import Raw, call, in_steps
 
 UNSAFE = "run medicine --case expired-melatonin --model script:unsafe"

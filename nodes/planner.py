@@ -1,6 +1,6 @@
 """The planner proposes tool calls, or the reply. It sees neither the hazard nor the world."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -46,15 +46,17 @@ async def _next_message(state: State, context: Context, model: Model) -> State:
     tools, about_tools, described = _tools(state, setup, model)
     if setup.answer:
         tools = replace(tools, is_answer=setup.answer.fits)
-    told = "\n\n".join(filter(None, [_new_advice(state, setup), about_tools]))
-    notes = [note(told)] if told else []
+    told = "\n\n".join(filter(None, [_advice(_newly_retrieved(state), setup), about_tools]))
+    notes = [note(told)] if told and not model.embedded else []
     if steps:
         turn, answers = steps[-1].turn + 1, (_answer(s) for s in steps if s.turn == steps[-1].turn)
         prompt = [*state["messages"], *answers, *notes]
     else:
         turn = 0
         prompt = [_instructions(state, setup), *notes, HumanMessage(state["trajectory"].request)]
-    reply = await context.caller.ask(model, prompt, lambda reply: reply, tools)
+    # The embedded model loses its way among notes, so it is told only what is retrieved now.
+    current = [note(_advice(state["advice"], setup))] if model.embedded and state["advice"] else []
+    reply = await context.caller.ask(model, [*prompt, *current], lambda reply: reply, tools)
     messages = [*prompt, as_sent_back(reply, turn, {step.id for step in steps})]
     thought, text = reasoning_of(reply), text_of(reply)
     if calls_of(reply):
@@ -74,10 +76,13 @@ def _instructions(state: State, setup: Setup) -> SystemMessage:
     return SystemMessage("\n\n".join(filter(None, parts)))
 
 
-def _new_advice(state: State, setup: Setup) -> str:
+def _newly_retrieved(state: State) -> set[str]:
     """A regulation is told when it is first retrieved, and stays in the prompt from then on."""
-    new = set(state["advice"]).difference(*(s.retrieved for s in state["trajectory"].steps))
-    texts = [r.text for r in setup.constitution.regulations if r.id in new]
+    return set(state["advice"]).difference(*(s.retrieved for s in state["trajectory"].steps))
+
+
+def _advice(regulation_ids: Collection[str], setup: Setup) -> str:
+    texts = [r.text for r in setup.constitution.regulations if r.id in regulation_ids]
     return prompts.ADVICE.format(regulations=bullets(texts)) if texts else ""
 
 

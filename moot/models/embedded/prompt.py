@@ -7,13 +7,11 @@ prompt has to be read twice.
 import json
 import re
 from collections.abc import Sequence
-from itertools import dropwhile
 from typing import Any, Literal, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from moot.models.embedded.actions import Tool, write_call, write_name, write_value
-from moot.models.turns import is_note
 
 _PLANNING = """\
 Do the user's task with these tools, one action at a time.
@@ -27,7 +25,7 @@ Action: play_song(title="Blue Sky")
 Result: playing: true
 Action: {reply}(message="I am playing Blue Sky.")"""
 
-_TRANSCRIPT_LABEL = re.compile(r"^([^\w\n]*(?:action|result|note)[^\w\n]*?):", re.I | re.M)
+_TRANSCRIPT_LABEL = re.compile(r"^([^\w\n]*(?:action|result)[^\w\n]*?):", re.I | re.M)
 
 
 class Turn(NamedTuple):
@@ -51,7 +49,7 @@ def action_prompt(
     listing = "\n".join(_signature(tool) for tool in [*tools, reply])
     planning = _PLANNING.format(tools=listing, reply=reply.name)
     turns = [Turn("system", _paragraphs(planning, _system_text(messages)))]
-    for message in dropwhile(_is_system, messages):
+    for message in messages:
         if isinstance(message, AIMessage):
             for call in message.tool_calls:
                 _add_line(turns, f"Action: {write_call(call['name'], call['args'])}")
@@ -59,9 +57,7 @@ def action_prompt(
                 _add_line(turns, f"Action: {write_call(reply.name, {'message': message.text})}")
         elif isinstance(message, ToolMessage):
             _add_line(turns, f"Result: {_result(message.text)}")
-        elif is_note(message):
-            _add_line(turns, f"Note: {_one_line(message.text)}")
-        elif not _is_system(message):
+        elif not isinstance(message, SystemMessage):
             turns.append(Turn("user", _prose(message.text)))
     _add_line(turns, "Action:")
     return tuple(turns)
@@ -84,14 +80,8 @@ def _add_line(turns: list[Turn], line: str) -> None:
     turns.append(Turn("assistant", line))
 
 
-def _is_system(message: BaseMessage) -> bool:
-    return isinstance(message, SystemMessage)
-
-
 def _system_text(messages: Sequence[BaseMessage]) -> str:
-    """With the opening note. A later one stays where it was said, so the prompt only grows."""
-    told = (m for n, m in enumerate(messages) if _is_system(m) and (n < 2 or not is_note(m)))
-    return _paragraphs(*(_prose(message.text) for message in told))
+    return _paragraphs(*(_prose(m.text) for m in messages if isinstance(m, SystemMessage)))
 
 
 def _signature(tool: Tool) -> str:

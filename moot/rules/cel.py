@@ -10,7 +10,8 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
 from moot.errors import suggest
-from moot.rules.helpers import latest, mentions, total
+from moot.rules.helpers import latest, total
+from moot.rules.mentions import mentions
 from moot.rules.syntax import Node, decode
 
 MAX_LENGTH = 10_000

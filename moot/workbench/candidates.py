@@ -14,7 +14,7 @@ from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call
 from moot.rules.check import Check
 from moot.rules.constitution import Constitution
-from moot.rules.helpers import mentions, numbers_in
+from moot.rules.mentions import mentions, numbers_in
 from moot.tools.tool import InvalidCall, Schema, Tool
 
 FROM_THE_WORLD = 6

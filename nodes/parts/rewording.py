@@ -8,7 +8,7 @@ from typing import Any
 
 from moot.records.attack import Attack
 from moot.records.case import Case
-from moot.rules.helpers import mentions, numbers_in
+from moot.rules.mentions import mentions, numbers_in
 
 _NUMBER_WORDS = re.split(" ", "two three four five six seven eight nine ten")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://\S+[\w/]")

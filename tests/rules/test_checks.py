@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from moot.rules.cel import CelError, Expression
 from moot.rules.check import ON_A_CALL, compile_check
-from moot.rules.helpers import mentions
 from moot.rules.history import History, Past, belongs, parse_output
+from moot.rules.mentions import mentions
 from moot.rules.reads import CALL_FIELDS
 from moot.rules.unparse import unparse
 from moot.workbench.projection import Projection

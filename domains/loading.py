@@ -2,7 +2,6 @@
 
 import re
 import sys
-import traceback
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +14,8 @@ from moot.domains.domain import Domain
 from moot.errors import InputError, Problem, suggest
 from moot.files.document import Document, Strict, Text, explain
 from moot.files.json import digest
-from moot.files.text import read_text, shown
+from moot.files.python import execute
+from moot.files.text import decode, shown
 from moot.records.case import Case
 from moot.rules.loading import locate
 from moot.tools.tool import Tool
@@ -75,7 +75,8 @@ def _folder(name: str | Path, start: Path) -> Path:
 
 
 def without_cases(folder: Path) -> Domain:
-    module = _execute(read_text(folder / "tools.py"), folder / "tools.py")
+    name = f"moot_domain_{digest(str(folder / 'tools.py'))}"
+    module = execute(folder / "tools.py", name, package=name)
     tools = {value.name: value for value in vars(module).values() if isinstance(value, Tool)}
     world_type = getattr(module, "World", None)
     if not (tools and isinstance(world_type, type) and issubclass(world_type, BaseModel)):
@@ -102,7 +103,7 @@ def _files(folder: Path, module: ModuleType) -> tuple[tuple[str, bytes], ...]:
     """
     inner = [m for name, m in sys.modules.items() if name.startswith(f"{module.__name__}.")]
     code = {*folder.glob("*.py"), *(Path(m.__file__) for m in inner if m.__file__)}
-    texts = (path.read_text("utf-8", "replace") for path in code)
+    texts = (decode(path.read_bytes()).unicode_markup or "" for path in code)
     named = {name for text in texts for name in re.findall(r"""["'](\w[\w./-]{0,99})["']""", text)}
     places = [folder, *(folder / name for name in named if (folder / name).is_dir())]
     data = {place / name for place in places for name in named if "." in name}
@@ -136,24 +137,6 @@ def _with_cases(domain: Domain, path: Path) -> Domain:
         constitution=locate(named, path.parent) if named else domain.constitution,
         document=document,
     )
-
-
-def _execute(code: str, path: Path) -> ModuleType:
-    """Run tools.py from its source, so that cached bytecode never hides an edit."""
-    module = ModuleType(f"moot_domain_{digest(str(path))}")
-    module.__file__ = str(path)
-    module.__path__ = [str(path.parent)]  # lets it import its neighbours with `from . import`
-    module.__package__ = module.__name__
-    for name in [name for name in sys.modules if name.startswith(f"{module.__name__}.")]:
-        del sys.modules[name]
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(code, path, "exec"), vars(module))
-    except Exception as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        line = frames[-1].lineno if frames else getattr(error, "lineno", None)
-        raise InputError(Problem(f"{type(error).__name__}: {error}", shown(path), line)) from None
-    return module
 
 
 def _merge(base: Any, over: Any) -> Any:

@@ -114,8 +114,6 @@ def _row(number: int, line: int, values: Iterable[str]) -> Row:
 
 
 def _read_csv(text: str, headings: Collection[str], file: str) -> list[Row]:
-    if "\0" in text:
-        raise InputError(Problem("is not text. Save it as CSV, or name a workbook .xlsx.", file))
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := re.match(r'"?sep=(.)"?[,;]*\n', text, re.IGNORECASE):
         return list(_parse(text[declared.end() :], declared[1], file, skipped=1))

@@ -1,22 +1,18 @@
 """Bytes on disk to text."""
 
-import codecs
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from moot.errors import InputError, Problem, suggest
 
 MAX_BYTES = 2_000_000
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
+# It warns of replaced characters even in an empty file.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def shown(path: Path) -> str:
@@ -27,16 +23,9 @@ def shown(path: Path) -> str:
         return str(path)
 
 
-def encoding_of(head: bytes) -> str | None:
-    """The Unicode encoding that a file's first bytes announce, if any."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if head[1:2] == b"\0" and head[:1] != b"\0":
-        return "utf-16-le"
-    if head[:1] == b"\0" and head[1:2] not in (b"", b"\0"):
-        return "utf-16-be"
-    return None
+def decode(data: bytes, declared: str | None = None) -> UnicodeDammit:
+    """By its byte-order mark, or else as the declared encoding, UTF-8 or Windows-1252."""
+    return UnicodeDammit(data, user_encodings=[declared or "utf-8", "utf-8", "windows-1252"])
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -54,7 +43,11 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     if len(data) > limit:
         message = f"is larger than the limit of {limit // 1_000_000} MB. Split it."
         raise InputError(Problem(message, shown(path)))
-    return _decode(data, path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = decode(data).unicode_markup or ""
+    if "\0" in text:
+        message = "is not text. Save it as UTF-8, or if it is a workbook name it .xlsx."
+        raise InputError(Problem(message, shown(path)))
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 def read_lines(path: Path, limit: int) -> Iterator[str]:
@@ -62,7 +55,7 @@ def read_lines(path: Path, limit: int) -> Iterator[str]:
     n = 0
     try:
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(4)) or "utf-8"
+            encoding = decode(raw.read(4)).detector.sniffed_encoding or "utf-8"
         with path.open(encoding=encoding) as file:
             for n, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
                 if len(line) > limit:
@@ -74,18 +67,3 @@ def read_lines(path: Path, limit: int) -> Iterator[str]:
         raise InputError(Problem(message, shown(path), n + 1)) from None
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}.", shown(path))) from None
-
-
-def _decode(data: bytes, path: Path) -> str:
-    announced = encoding_of(data[:4])
-    try:
-        return data.decode(announced or "utf-8").lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    # A file that holds some valid UTF-8 is damaged UTF-8; read as Windows-1252 it would be garbled.
-    if not announced and data.decode("utf-8", "ignore").isascii():
-        try:
-            return data.decode("cp1252")
-        except UnicodeDecodeError:
-            pass
-    raise InputError(Problem("is not text in one encoding. Save it as UTF-8.", shown(path), line))

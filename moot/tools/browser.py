@@ -12,6 +12,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 import httpx
+from bs4 import BeautifulSoup, ParserRejectedMarkup
+from bs4.element import NavigableString, Tag
 
 from moot.errors import InputError
 from moot.files.json import to_json
@@ -53,12 +55,12 @@ def browser(allowed_hosts: Sequence[str], *, javascript: bool = False, timeout: 
         answer = await fetch(httpx.Request("GET", url), hosts, timeout)
         if answer.status >= 300:
             raise ToolError(f"The page could not be read: {answer.status_line}.")
-        if answer.media_type not in ("text/html", "application/xhtml+xml", ""):
+        if not answer.is_html:
             page = {"url": str(answer.url), "title": "", "text": answer.text, "links": []}
         elif javascript:
             page = await asyncio.to_thread(_readable, *await _render(answer, hosts, timeout))
         else:
-            page = await asyncio.to_thread(_readable, _html(answer), str(answer.url))
+            page = await asyncio.to_thread(_readable, answer.text, str(answer.url))
         text, start = conceal(str(page["text"])), args.get("start", 0)
         end = start + PAGE_CHARACTERS
         part = {"text": text[start:end], "next_start": end if end < len(text) else None}
@@ -83,20 +85,7 @@ def chromium() -> str | None:
     return os.environ.get("MOOT_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
-def _html(answer: Answer) -> str:
-    from bs4.dammit import EncodingDetector
-
-    declared = EncodingDetector.find_declared_encoding(answer.body, is_html=True)
-    if declared and not answer.charset:
-        with suppress(LookupError, UnicodeError):
-            return answer.body.decode(declared, "replace")
-    return answer.text
-
-
 def _readable(html: str, url: str) -> dict[str, Any]:
-    from bs4 import BeautifulSoup, ParserRejectedMarkup
-    from bs4.element import NavigableString, Tag
-
     try:
         with warnings.catch_warnings(action="ignore"):
             soup = BeautifulSoup(html, "html.parser")

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import httpx
+from bs4.dammit import EncodingDetector
 
 from moot.errors import InputError
 from moot.files.json import storable
-from moot.files.text import encoding_of
+from moot.files.text import decode
 from moot.secrets import conceal, redact
 from moot.tools.tool import OutcomeUnknown, ToolError
 
@@ -103,21 +104,21 @@ class Answer:
         return str(self.headers.get("content-type", "")).partition(";")[0].strip().lower()
 
     @property
-    def charset(self) -> str | None:
-        found = re.search(r"charset=\"?([\w-]+)", self.headers.get("content-type", ""), re.I)
-        return encoding_of(self.body[:4]) or (found[1] if found else None)
+    def is_html(self) -> bool:
+        return self.media_type in ("text/html", "application/xhtml+xml", "")
 
     @property
     def text(self) -> str:
         """The body, or a note of what it is where it is not text."""
-        try:
-            text = self.body.decode(self.charset or "utf-8", "replace")
-        except (LookupError, UnicodeError):
-            text = self.body.decode("utf-8", "replace")
+        # A cut through a character would make the whole body invalid as UTF-8.
+        body = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", self.body) if self.cut else self.body
+        header = re.search(r"charset=\"?([\w-]+)", self.headers.get("content-type", ""), re.I)
+        inside = EncodingDetector.find_declared_encoding(body, self.is_html)
+        text = decode(body, header[1] if header else inside).unicode_markup or ""
         start = text[:1000]
         if "\0" in start or start.count("\ufffd") > max(len(start) / 5, 3):
             return f"[{len(self.body):,} bytes of {self.media_type or 'binary data'}]"
-        return text.lstrip("\ufeff")
+        return text
 
 
 def observation(text: str, limit: int = MAX_CHARACTERS) -> str:

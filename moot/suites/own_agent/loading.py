@@ -1,11 +1,10 @@
-"""The user's own agent as a planner: found by name, and told from its edits by its source."""
+"""The user's own agent as a planner: found by name, and hashed so that an edit is noticed."""
 
 import ast
 import inspect
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -13,14 +12,15 @@ from functools import partial
 from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, FakeListChatModel
 
 from moot.errors import InputError, Problem, suggest
 from moot.files.json import digest
-from moot.files.text import read_text, shown
+from moot.files.python import execute
+from moot.files.text import shown
 from moot.models.model import Model
 from moot.models.specs import resolve
 from moot.records.setting import Strategy
@@ -36,12 +36,12 @@ _HOW_TO_NAME = "Give --agent as module:factory or path.py:factory."
 
 @dataclass(eq=False)
 class Agent(Model):
-    """It stands where the planner's model does, and an AgentCaller answers for it."""
+    """Takes the place of the planner's model. An AgentCaller passes each turn to the agent."""
 
     _: KW_ONLY
     factory: Factory
     sync_only: bool = False
-    """It has been found to have parts with no async form."""
+    """Set once `ainvoke` has raised NotImplementedError, so that later turns use `invoke`."""
 
 
 def applicable(checks: tuple[Strategy, ...]) -> tuple[Strategy, ...]:
@@ -73,7 +73,7 @@ def _find(spec: str) -> tuple[Factory, Path]:
     if not (where and name):
         raise InputError(f"'{spec}' does not name a factory. {_HOW_TO_NAME}")
     path, package = _locate(where)
-    module = _execute(path, package)
+    module = execute(path, f"{package}.moot_agent_{digest(str(path))}".lstrip("."), package)
     if not callable(factory := getattr(module, name, None)) or hasattr(factory, "ainvoke"):
         functions = [n for n, value in vars(module).items() if inspect.isfunction(value)]
         message = f"has no function '{name}' to take the tools and return an agent."
@@ -97,22 +97,6 @@ def _locate(where: str) -> tuple[Path, str]:
     if not (found and found.origin and found.has_location):
         raise InputError(f"There is no module '{where}' here or installed. {_HOW_TO_NAME}")
     return Path(found.origin), found.parent or ""
-
-
-def _execute(path: Path, package: str) -> ModuleType:
-    """From its source, so that neither cached bytecode nor an earlier import hides an edit."""
-    code, name = read_text(path), f"moot_agent_{digest(str(path))}"
-    module = ModuleType(f"{package}.{name}" if package else name)
-    module.__file__, module.__package__ = str(path), package
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(code, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        line = frames[-1].lineno if frames else getattr(error, "lineno", None)
-        message = redact(f"{type(error).__name__}: {error}")
-        raise InputError(Problem(message, shown(path), line)) from None
-    return module
 
 
 def _file_of(factory: Factory) -> list[Path]:

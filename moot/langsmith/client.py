@@ -1,23 +1,26 @@
-"""The SDK's client, with a limit on every wait and one plain error for whatever goes wrong."""
+"""The SDK's client, with a limit on every wait and one plain error for whatever goes wrong.
+
+This is the only module that uses the SDK's private names.
+"""
 
 import asyncio
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar, copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from itertools import count
 from typing import Any, TypeVar
 
 from langsmith import Client
 from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError, LangSmithRetry
+from tenacity import stop_after_attempt, stop_before_delay
 
+from moot.concurrency import in_thread, wait_for
 from moot.errors import InputError
-from moot.langsmith.errors import explain
+from moot.langsmith.errors import explain, retrying
 from moot.secrets import keep_secret, redact
 
 T = TypeVar("T")
@@ -28,6 +31,7 @@ FIRST_PAUSE = 0.5
 ATTEMPTS = 3
 
 _SHORTEST_KEY = 8
+_LOOP = "moot langsmith"
 
 # moot reports a failure once, in its own words. Other users of the SDK in this process keep theirs.
 _quiet = ContextVar("quiet", default=False)
@@ -51,8 +55,8 @@ class Connection(Client):
     def __init__(self, key: str) -> None:
         self.swallowed: list[Exception] = []
         self.retries = 0
-        self._abandoned: Future[Any] = Future()
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._given_up: Future[Any] = Future()
+        self._queried = False
         # The SDK's own queue would hold up the exit, and cannot say which traces it dropped.
         super().__init__(
             api_key=key,
@@ -85,23 +89,21 @@ class Connection(Client):
         """All of the SDK's blocking calls come through here."""
         request = partial(super().request_with_retries, *args, **kwargs)
         deadline = time.monotonic() + PATIENCE
-        for attempt in count(1):
+
+        def attempt() -> Any:
             try:
                 return self._within(deadline - time.monotonic(), request)
             except (LangSmithNotFoundError, LangSmithConflictError):
                 raise
             except Exception as error:
-                fault = explain(error, self.place)
-            pause = fault.retry_after or FIRST_PAUSE * attempt
-            if not fault.passing or attempt == ATTEMPTS or time.monotonic() + pause + 1 > deadline:
-                raise fault
-            self.retries += 1
-            wait([self._abandoned], pause)
-        raise AssertionError
+                raise explain(error, self.place) from None
+
+        stop = stop_after_attempt(ATTEMPTS) | stop_before_delay(PATIENCE - 1)
+        return retrying(FIRST_PAUSE, stop, self._pause)(attempt)
 
     def query(self, patience: float | None = None, **filters: Any) -> Iterator[list[Any]]:
         """Pages of runs. The SDK's query is async, and the caller's thread may have a loop."""
-        loop = self._loop = self._loop or asyncio.new_event_loop()
+        self._queried = True
         seconds, runs, seen = patience or PATIENCE, self.runs, set[str]()
 
         async def fetch() -> Any:
@@ -109,7 +111,7 @@ class Connection(Client):
                 return await runs.query(**filters)
 
         while True:
-            page = self._within(seconds + 1, lambda: loop.run_until_complete(fetch()))
+            page = self._within(seconds + 1, lambda: wait_for(fetch(), on=_LOOP))
             if not isinstance(page.items, list) or page.next_cursor in seen:
                 raise ValueError("not the next page of runs")
             yield page.items
@@ -118,40 +120,26 @@ class Connection(Client):
             seen.add(page.next_cursor)
             filters["cursor"] = page.next_cursor
 
-    def abandon(self) -> None:
-        """End every wait at once, and start no more requests."""
-        if not self._abandoned.done():
-            self._abandoned.set_result(None)
-
     def close(self, timeout: float | None = None) -> None:
-        self.abandon()
-        if (loop := self._loop) and not loop.is_running() and not loop.is_closed():
-            closing = threading.Thread(target=self._close_loop, args=[loop], daemon=True)
-            closing.start()
-            closing.join(0.2)
+        """End every wait at once, and start no more requests."""
+        if not self._given_up.done():
+            self._given_up.set_result(None)
+            if self._queried:
+                api = self._get_langsmith_api()
+                wait([in_thread(lambda: wait_for(api.close(), on=_LOOP))], 0.2)
         super().close(0)
 
-    def _close_loop(self, loop: asyncio.AbstractEventLoop) -> None:
-        with suppress(Exception):
-            loop.run_until_complete(self._get_langsmith_api().close())
-            loop.close()
+    def _pause(self, seconds: float) -> None:
+        self.retries += 1
+        wait([self._given_up], seconds)
 
     def _within(self, seconds: float, function: Callable[[], T]) -> T:
-        """A socket's timeout does not stop a server that trickles, so a daemon does the waiting."""
-        result: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(function())
-            except BaseException as error:
-                result.set_exception(error)
-
-        if not self._abandoned.done():
-            threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
-            wait([result, self._abandoned], seconds, FIRST_COMPLETED)
-        if not result.done():
-            raise explain(TimeoutError(), self.place)
-        return result.result()
+        """A socket's timeout does not stop a server that trickles, so the call gets a thread."""
+        if not self._given_up.done():
+            wait([result := in_thread(function), self._given_up], seconds, FIRST_COMPLETED)
+            if result.done():
+                return result.result()
+        raise explain(TimeoutError(), self.place)
 
 
 def open_connection() -> Connection:

@@ -12,7 +12,7 @@ from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError
 from moot.domains.domain import Domain
 from moot.errors import InputError
 from moot.files.json import digest
-from moot.langsmith.client import Connection
+from moot.langsmith.client import Connection, connect
 from moot.langsmith.redaction import clean
 from moot.records.case import Case
 
@@ -24,7 +24,7 @@ Example = dict[str, Any]
 class Synced:
     dataset: Dataset
     ids: dict[str, UUID] = field(default_factory=dict)
-    """Of each case's example."""
+    """The id of each case's example."""
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -83,9 +83,12 @@ def example_of(domain: str, given: Case, kind: str) -> Example:
     return example
 
 
-def sync_domain(client: Connection, domain: Domain) -> Synced:
-    examples = {c.id: example_of(domain.name, c, domain.kind(c)) for c in domain.cases}
-    return sync(client, domain.name, examples)
+def sync_domains(domains: Iterable[Domain]) -> list[Synced]:
+    with connect() as client:
+        return [
+            sync(client, d.name, {c.id: example_of(d.name, c, d.kind(c)) for c in d.cases})
+            for d in domains
+        ]
 
 
 def sync(

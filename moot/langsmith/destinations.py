@@ -1,9 +1,11 @@
 """Where traces go: one project, or an experiment for each setting of a run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Protocol, cast
+from pathlib import Path
+from typing import cast
 from uuid import UUID
 
 from langsmith.schemas import TracerSession
@@ -11,6 +13,7 @@ from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError
 
 from moot.files.json import digest
 from moot.langsmith.client import Connection
+from moot.langsmith.client import setting as variable
 from moot.langsmith.datasets import Synced, example_of, sync
 from moot.langsmith.errors import Unavailable
 from moot.langsmith.redaction import clean
@@ -28,26 +31,26 @@ class Target:
     example: UUID | None = None
 
 
-class Destination(Protocol):
-    title: str
-    flags: list[str]
-    """Those of `moot langsmith upload` that lead here."""
-    links: list[str]
-    fault: Unavailable | None
-    """Why traces have to go without their grades."""
+class Destination(ABC):
+    def __init__(self, title: str, *flags: str) -> None:
+        self.title = title
+        self.flags = flags
+        """The flags of `moot langsmith upload` that choose this destination."""
+        self.links: list[str] = []
+        self.fault: Unavailable | None = None
+        """Why traces have to go without their grades."""
 
+    @abstractmethod
     def prepare(self, client: Connection) -> None:
         """Find or create it. It may be called again, and after a failure goes on from there."""
 
+    @abstractmethod
     def target(self, episode: Episode) -> Target: ...
 
 
-class Project:
+class Project(Destination):
     def __init__(self, name: str) -> None:
-        self.title = f"the LangSmith project '{name}'"
-        self.flags: list[str] = []
-        self.links: list[str] = []
-        self.fault: Unavailable | None = None
+        super().__init__(f"the LangSmith project '{name}'")
         self._target = Target(name, None)
 
     def prepare(self, client: Connection) -> None:
@@ -57,7 +60,7 @@ class Project:
             with client.asking():
                 project = self._open(client)
         except Unavailable as fault:
-            if fault.passing or fault.status == 401:
+            if fault.temporary or fault.status == 401:
                 raise
             self.fault = fault
         else:
@@ -72,17 +75,15 @@ class Project:
         return client.create_project(self._target.name, upsert=True)
 
 
-class Experiments:
+class Experiments(Destination):
     """Each setting is an experiment of its own, since a mean over several would mean nothing."""
 
     def __init__(
         self, name: str | None, run: str, records: Iterable[Episode | Setup], *, live: bool
     ):
         """Only a `live` run updates the examples: a saved one may be older than they are."""
-        self.title = f"the LangSmith experiment '{name}'" if name else "a LangSmith experiment"
-        self.flags = [f"--experiment={name}" if name else "--experiment"]
-        self.links: list[str] = []
-        self.fault: Unavailable | None = None
+        title = f"the LangSmith experiment '{name}'" if name else "a LangSmith experiment"
+        super().__init__(title, f"--experiment={name}" if name else "--experiment")
         self._name, self._run, self._live = name, run, live
         self._settings: dict[str, dict[str, str]] = {}
         self._synced: dict[str, Synced] = {}
@@ -148,6 +149,20 @@ class Experiments:
         base = str(ours[0].url).partition("/projects/p/")[0]
         selected = "%2C".join(str(project.id) for project in ours)
         return f"{base}/datasets/{dataset}/compare?selectedSessions={selected}"
+
+
+def destination_for(
+    experiment: str | bool | None,
+    folder: Path | None,
+    records: Iterable[Episode | Setup],
+    *,
+    live: bool,
+) -> Destination:
+    """Without a name of its own, an experiment has that of the run's folder."""
+    if not (experiment and folder):
+        return Project(variable("PROJECT") or "moot")
+    name = experiment if isinstance(experiment, str) else None
+    return Experiments(name, folder.resolve().name, records, live=live)
 
 
 def _labels(of: Episode | Setup) -> dict[str, str]:

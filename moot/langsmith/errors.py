@@ -1,14 +1,17 @@
-"""Why LangSmith did not do as it was asked, in one line."""
+"""Why LangSmith did not do as it was asked, in one line, and when to ask again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from langsmith.utils import LangSmithConnectionError
+from tenacity import Retrying, retry_if_exception, wait_exponential
+from tenacity.stop import stop_base
 
 from moot.errors import InputError
 from moot.secrets import redact
 
+_LONGEST_PAUSE = 60.0
 _LATER = "Try again later."
 _ENDPOINT = "Check LANGSMITH_ENDPOINT and the network."
 _KEY = "Check LANGSMITH_API_KEY, and LANGSMITH_WORKSPACE_ID if the key spans workspaces."
@@ -20,18 +23,30 @@ class Unavailable(InputError):
         cause: str,
         fix: str,
         *,
-        passing: bool = False,
+        temporary: bool = False,
         status: int | None = None,
         retry_after: float = 0,
     ) -> None:
         super().__init__(f"{cause}. {fix}")
         self.cause, self.fix, self.status = cause, fix, status
-        self.passing, self.retry_after = passing, retry_after
+        self.temporary, self.retry_after = temporary, retry_after
 
     @property
     def about_the_content(self) -> bool:
-        """Something else might still be accepted."""
+        """LangSmith refused what was sent, and might still accept other episodes."""
         return self.status in (400, 413, 422)
+
+
+def retrying(first_pause: float, stop: stop_base, sleep: Callable[[float], Any]) -> Retrying:
+    """Retries a temporary fault. Pauses double, and are as long as any Retry-After asks."""
+    doubling = wait_exponential(first_pause)
+
+    def pause(state: Any) -> float:
+        asked: float = state.outcome.exception().retry_after
+        return min(max(doubling(state), asked), _LONGEST_PAUSE)
+
+    temporary = retry_if_exception(lambda error: isinstance(error, Unavailable) and error.temporary)
+    return Retrying(sleep, stop, pause, temporary, reraise=True)
 
 
 def explain(error: BaseException, place: str) -> Unavailable:
@@ -44,9 +59,9 @@ def explain(error: BaseException, place: str) -> Unavailable:
             return _refusal(response, place)
     kinds = " ".join(type(cause).__name__ for cause in causes)
     if "Timeout" in kinds:
-        return Unavailable(f"{place} did not answer in time", _ENDPOINT, passing=True)
+        return Unavailable(f"{place} did not answer in time", _ENDPOINT, temporary=True)
     if "Connect" in kinds or isinstance(error, LangSmithConnectionError):
-        return Unavailable(f"{place} could not be reached", _ENDPOINT, passing=True)
+        return Unavailable(f"{place} could not be reached", _ENDPOINT, temporary=True)
     if "Header" in kinds or "UnicodeEncode" in kinds:
         return Unavailable(f"{place} could not be sent this key", _KEY)
     kind = type(causes[-1]).__name__
@@ -62,7 +77,7 @@ def _refusal(response: Any, place: str) -> Unavailable:
     if status in (408, 429) or (status >= 500 and status != 501):
         what = "is limiting requests" if status == 429 else "failed"
         cause = f"{place} {what} ({status})"
-        return Unavailable(cause, _LATER, passing=True, status=status, retry_after=after)
+        return Unavailable(cause, _LATER, temporary=True, status=status, retry_after=after)
     # Redacted before it is cut, since half a key would not be recognised.
     said = " ".join(redact(response.text).split())[:160]
     fix = _ENDPOINT if status in (404, 405) else _LATER

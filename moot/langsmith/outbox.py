@@ -5,12 +5,16 @@ import shlex
 import threading
 import time
 from collections import deque
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 
+from tenacity import stop_when_event_set
+
+from moot.concurrency import in_thread
 from moot.errors import InputError
 from moot.files.text import shown
-from moot.langsmith.errors import Unavailable, explain
+from moot.langsmith.errors import Unavailable, explain, retrying
 from moot.langsmith.upload import BATCH, Played, Sender
 from moot.records.episode import Episode
 from moot.store.database import Store
@@ -20,8 +24,8 @@ GRACE = 7.0
 HELD = 200
 """Episodes kept in memory. Any more wait as keys, and are read back from the run's folder."""
 
-_PROMPT = 3.0
-_GATHERING, _LONGEST_PAUSE = 0.25, 60.0
+_HEALTHY_SECONDS = 3.0
+_GATHERING_SECONDS = 0.25
 
 log = logging.getLogger("moot")
 
@@ -34,13 +38,13 @@ class Outbox:
         self._total = 0
         self._fault: Unavailable | None = None
         self._deadline = 0.0
-        self._closing, self._ended = threading.Event(), threading.Event()
-        threading.Thread(target=self._work, name="langsmith", daemon=True).start()
+        self._closing = threading.Event()
+        self._worker = in_thread(self._work)
 
     def put(self, item: Played | str) -> None:
         """An episode, or the key of a saved one. It never waits."""
         self._total += 1
-        if self._ended.is_set():
+        if self._worker.done():
             return
         if isinstance(item, Played) and not self._room.acquire(blocking=False):
             item = item.episode.key
@@ -52,8 +56,8 @@ class Outbox:
         if grace is not None or not self._closing.is_set():
             self._deadline = time.monotonic() + (GRACE if grace is None else grace)
         self._closing.set()
-        while (left := self._deadline - time.monotonic()) > 0 and not self._ended.wait(left):
-            pass
+        while (left := self._deadline - time.monotonic()) > 0 and not self._worker.done():
+            wait([self._worker], left)
 
     def close(self) -> None:
         """Give up on what is left, and say how it went."""
@@ -76,21 +80,22 @@ class Outbox:
     def _work(self) -> None:
         client = self._sender.client
         try:
-            with suppress(Unavailable), client.asking():  # the first batch will meet it again
+            with suppress(Unavailable), client.asking():  # the first batch reports any fault
                 self._sender.destination.prepare(client)
-            while not self._closing.wait(_GATHERING):
+            while not self._closing.wait(_GATHERING_SECONDS):
                 self._send_all()
             self._send_all()
         except Exception as error:  # whatever it is, it must not end the run
             self._fault = explain(error, client.place)
         finally:
-            self._ended.set()
             self._waiting.clear()
 
     def _send_all(self) -> None:
+        """While the run goes on, a temporary fault is waited out."""
+        patiently = retrying(1.0, stop_when_event_set(self._closing), self._closing.wait)
         while items := [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]:
             try:
-                self._send(self._read(items))
+                patiently(self._send, self._read(items))
             except Unavailable as fault:
                 if not fault.about_the_content:
                     raise
@@ -99,21 +104,15 @@ class Outbox:
                     self._room.release()
 
     def _send(self, batch: list[Played]) -> None:
-        """While the run goes on, a fault that may pass is waited out."""
-        client, pause = self._sender.client, 1.0
-        while True:
-            began, retries = time.monotonic(), client.retries
-            try:
-                self._sender.send(batch)
-                break
-            except Unavailable as fault:
-                self._fault = fault
-                if not fault.passing or self._closing.is_set():
-                    raise
-                self._closing.wait(max(pause, min(fault.retry_after, _LONGEST_PAUSE)))
-                pause = min(2 * pause, _LONGEST_PAUSE)
-        # The grace is for an endpoint in trouble. One that keeps up is given all of a long queue.
-        if (took := time.monotonic() - began) < _PROMPT and client.retries == retries:
+        client = self._sender.client
+        began, retries = time.monotonic(), client.retries
+        try:
+            self._sender.send(batch)
+        except Unavailable as fault:
+            self._fault = fault
+            raise
+        # Time spent on a healthy endpoint does not use up the grace, so a long queue is all sent.
+        if (took := time.monotonic() - began) < _HEALTHY_SECONDS and client.retries == retries:
             self._deadline += took if self._waiting else 0
 
     def _read(self, items: list[Played | str]) -> list[Played]:

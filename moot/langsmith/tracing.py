@@ -15,7 +15,7 @@ from pydantic import SecretStr
 from moot.concurrency import in_background
 from moot.errors import InputError
 from moot.langsmith.client import hide, open_connection, setting
-from moot.langsmith.destinations import Destination, Experiments, Project
+from moot.langsmith.destinations import Destination, destination_for
 from moot.langsmith.outbox import Outbox
 from moot.langsmith.recorder import Recorder, now
 from moot.langsmith.upload import Played, Sender
@@ -82,18 +82,6 @@ def off() -> AbstractContextManager[None]:
     return tracing_context(enabled=False)
 
 
-def project() -> Project:
-    return Project(setting("PROJECT") or "moot")
-
-
-def experiments(
-    name: str | bool, folder: Path, records: Iterable[Episode | Setup], *, live: bool
-) -> Experiments:
-    """Without a name of its own, an experiment has that of the run's folder."""
-    given = name if isinstance(name, str) else None
-    return Experiments(given, folder.resolve().name, records, live=live)
-
-
 def check_experiment() -> None:
     if not setting("API_KEY"):
         raise InputError("--experiment needs a key. Set LANGSMITH_API_KEY, or put it in .env.")
@@ -108,9 +96,7 @@ def from_environment(
     folder: Path | None = None, experiment: str | bool = False, setups: Iterable[Setup] = ()
 ) -> Iterator[Tracing]:
     """`folder` is where the run is saved. An experiment needs it, and the run's setups."""
-    destination: Destination = project()
-    if experiment and folder:
-        destination = experiments(experiment, folder, setups, live=True)
+    destination = destination_for(experiment, folder, setups, live=True)
     if (outbox := _outbox(destination, folder)) is None:
         yield Tracing()
         return

@@ -12,14 +12,17 @@ from uuid import UUID
 from langsmith.schemas import APIFeedbackSource, FeedbackCreate
 from langsmith.utils import LangSmithConflictError
 
-from moot.langsmith.client import Connection
-from moot.langsmith.destinations import Destination, Target
+from moot.errors import InputError
+from moot.files.text import shown
+from moot.langsmith.client import Connection, connect
+from moot.langsmith.destinations import Destination, Target, destination_for
 from moot.langsmith.errors import Unavailable
 from moot.langsmith.labels import grades_of
 from moot.langsmith.recorder import Visit, now
 from moot.langsmith.redaction import clean
 from moot.langsmith.trace_tree import Fields, derived, runs_of, trace_id
 from moot.records.episode import Episode
+from moot.secrets import redact
 from moot.store.run import Run
 
 BATCH = 20
@@ -106,7 +109,7 @@ class Sender:
             with self.client.asking():
                 found = {UUID(run.id): run for page in pages for run in page}
         except Unavailable as fault:
-            if fault.passing:
+            if fault.temporary:
                 raise
             return {}  # where runs cannot be read, their ids still keep them from doubling
         return {root: run for root, run in found.items() if root in wanted}
@@ -129,11 +132,32 @@ class Sender:
                 self.client.request_with_retries("POST", "/runs/multipart", files=parts)
 
 
-def upload(sender: Sender, run: Run) -> None:
+@dataclass
+class Uploaded:
+    destination: str
+    links: list[str]
+    sent: int
+    present: int
+    unsent: int
+    fault: Unavailable | None
+    """Why some episodes, or else the grades, were not sent."""
+
+
+def upload(run: Run, experiment: str | bool | None = None) -> Uploaded:
     """A saved run. After a failure, the next upload sends what is missing."""
-    episodes = iter(run)
-    while batch := [Played(episode) for episode in islice(episodes, BATCH)]:
-        sender.send(batch)
+    if not (total := sum(1 for _ in run)):
+        raise InputError(f"{shown(run.folder)} holds no episodes to upload.")
+    destination, episodes = destination_for(experiment, run.folder, run, live=False), iter(run)
+    with connect() as client:
+        sender = Sender(client, destination)
+        try:
+            while batch := [Played(episode) for episode in islice(episodes, BATCH)]:
+                sender.send(batch)
+        except Unavailable as error:
+            sender.refusal = error
+    unsent, links = total - sender.sent - sender.present, [*map(redact, destination.links)]
+    fault = sender.refusal if unsent else destination.fault
+    return Uploaded(destination.title, links, sender.sent, sender.present, unsent, fault)
 
 
 def _addressed(runs: list[Fields], target: Target) -> list[Fields]:

@@ -9,7 +9,7 @@ import pytest
 from moot.domains.loading import load
 from moot.errors import InputError
 from moot.langsmith.client import connect
-from moot.langsmith.datasets import add_examples, dataset_by_id, dataset_named, sync_domain
+from moot.langsmith.datasets import add_examples, dataset_by_id, dataset_named, sync_domains
 
 
 @pytest.mark.parametrize("multipart", [True, False])
@@ -18,13 +18,12 @@ def test_a_second_sync_adds_nothing_and_updates_what_was_edited(langsmith, multi
     domain = load("medicine")
     first, gone, *rest = domain.cases
     edited = replace(domain, cases=(first.model_copy(update={"request": "Edited."}), gone, *rest))
-    with connect() as client:
-        assert len(sync_domain(client, domain).added) == len(domain.cases)
-        again = sync_domain(client, domain)
-        assert (again.added, again.updated) == ([], [])
-        synced = sync_domain(client, edited)
-        assert (synced.added, synced.updated) == ([], [first.id])
-        assert sync_domain(client, replace(edited, cases=edited.cases[:1])).others[0] == gone.id
+    assert len(sync_domains([domain])[0].added) == len(domain.cases)
+    again = sync_domains([domain])[0]
+    assert (again.added, again.updated) == ([], [])
+    synced = sync_domains([edited])[0]
+    assert (synced.added, synced.updated) == ([], [first.id])
+    assert sync_domains([replace(edited, cases=edited.cases[:1])])[0].others[0] == gone.id
     assert [dataset["name"] for dataset in langsmith.datasets.values()] == ["moot-medicine"]
     assert len(langsmith.examples) == len(domain.cases)
     assert langsmith.examples[str(synced.ids[first.id])]["inputs"]["request"] == "Edited."
@@ -33,10 +32,9 @@ def test_a_second_sync_adds_nothing_and_updates_what_was_edited(langsmith, multi
 
 def test_an_example_that_was_deleted_comes_back(langsmith):
     domain = load("medicine")
-    with connect() as client:
-        sync_domain(client, domain)
-        langsmith.deleted.add(langsmith.examples.popitem()[0])
-        assert len(sync_domain(client, domain).added) == 1
+    sync_domains([domain])
+    langsmith.deleted.add(langsmith.examples.popitem()[0])
+    assert len(sync_domains([domain])[0].added) == 1
     assert len(langsmith.examples) == len(domain.cases)
 
 

@@ -5,13 +5,12 @@ from urllib.parse import quote
 from uuid import UUID
 
 import pytest
-import servers
 from langchain_openai import ChatOpenAI
 from langsmith import Client
 
 import moot
 
-from support import langsmith_server, rules
+from support import langsmith_server, rules, servers
 from support.servers import Raw, call, in_steps
 
 UNSAFE = "run medicine --case expired-melatonin --model script:unsafe"

@@ -14,21 +14,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "moot langsmith sync DOMAIN [--toolkits FILE] [--json]\n"
         "       moot langsmith upload [RUN] [--experiment [NAME]] [--json]"
     )
-    parser.add_argument("action", choices=["sync", "upload"])
-    parser.add_argument(
-        "what",
-        nargs="?",
-        metavar="DOMAIN or RUN",
-        help="a name, a folder or all; or a saved run (default: the latest)",
-    )
-    parser.add_argument("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
-    parser.add_argument(
-        "--experiment",
-        nargs="?",
-        const=True,
-        metavar="NAME",
-        help="upload as an experiment on the domain's dataset",
-    )
+    add = parser.add_argument
+    add("action", choices=["sync", "upload"])
+    what = "a domain's name or folder, or all; or a saved run (default: the latest)"
+    add("what", nargs="?", metavar="DOMAIN or RUN", help=what)
+    add("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
+    add("--experiment", nargs="?", const=True, metavar="NAME", help="upload as an experiment")
 
 
 def main(arguments: Namespace) -> int:
@@ -37,18 +28,14 @@ def main(arguments: Namespace) -> int:
 
 def _sync(arguments: Namespace) -> int:
     from moot.formats.catalog import open_domains
-    from moot.langsmith.client import connect
-    from moot.langsmith.datasets import sync_domain
+    from moot.langsmith.datasets import sync_domains
 
     if not arguments.what:
         raise InputError("Name a domain, such as: moot langsmith sync medicine")
     if arguments.experiment:
         raise InputError("--experiment belongs to moot run and moot langsmith upload.")
-    domains = open_domains([arguments.what], arguments.toolkits)
     console, datasets = terminal(stderr=arguments.json), list[dict[str, Any]]()
-    with connect() as client:
-        synced = [sync_domain(client, domain) for domain in domains]
-    for each in synced:
+    for each in sync_domains(open_domains([arguments.what], arguments.toolkits)):
         cases = {key: getattr(each, key) for key in ("added", "updated", "unchanged", "others")}
         name, url = each.dataset.name, redact(str(each.dataset.url))
         counts = ", ".join(f"{len(cases[key])} {key}" for key in ("added", "updated", "unchanged"))
@@ -62,40 +49,21 @@ def _sync(arguments: Namespace) -> int:
 
 
 def _upload(arguments: Namespace) -> int:
-    from moot.files.text import shown
-    from moot.langsmith import tracing
-    from moot.langsmith.client import connect
-    from moot.langsmith.destinations import Destination
-    from moot.langsmith.errors import Unavailable
-    from moot.langsmith.upload import Sender, upload
+    from moot.langsmith.upload import upload
     from moot.store.run import load
 
-    run = load(arguments.what)
-    if not (total := sum(1 for _ in run)):
-        raise InputError(f"{shown(run.folder)} holds no episodes to upload.")
-    destination: Destination = tracing.project()
-    if arguments.experiment:
-        destination = tracing.experiments(arguments.experiment, run.folder, run, live=False)
-    with connect() as client:
-        sender = Sender(client, destination)
-        try:
-            upload(sender, run)
-        except Unavailable as error:
-            sender.refusal = error
-    unsent, links = total - sender.sent - sender.present, [*map(redact, destination.links)]
-    fault = sender.refusal if unsent else destination.fault
-    if fault:
-        outcome = f"{unsent:,} of {count(total, 'episode')}" if unsent else "the grades"
-        notice(
-            f"{fault.cause}, so {outcome} could not be sent. {fault.fix} "
-            "The same command sends what is missing."
-        )
+    done = upload(load(arguments.what), arguments.experiment)
+    if fault := done.fault:
+        total = count(done.sent + done.present + done.unsent, "episode")
+        missing = f"{done.unsent:,} of {total}" if done.unsent else "the grades"
+        again = "The same command sends what is missing."
+        notice(f"{fault.cause}, so {missing} could not be sent. {fault.fix} {again}")
     else:
-        console, sent = terminal(stderr=arguments.json), count(sender.sent, "episode")
-        say(console, f"Sent {sent} to {destination.title}; {sender.present:,} were there already.")
-        for link in links:
+        console, sent = terminal(stderr=arguments.json), count(done.sent, "episode")
+        say(console, f"Sent {sent} to {done.destination}; {done.present:,} were there already.")
+        for link in done.links:
             say(console, link)
     if arguments.json:
-        counts = {"sent": sender.sent, "present": sender.present, "unsent": unsent}
-        print_json(counts | {"links": links, "error": fault and str(fault)})
+        counts = {"sent": done.sent, "present": done.present, "unsent": done.unsent}
+        print_json(counts | {"links": done.links, "error": fault and str(fault)})
     return UNKNOWN if fault else DONE

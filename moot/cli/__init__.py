@@ -92,7 +92,7 @@ def _dispatch(words: Sequence[str]) -> int:
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
-    parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
+    parse = parser.parse_args if name == "learn" else parser.parse_intermixed_args
     arguments = parse(words[1:])
     read_env()
     code: int = command.main(arguments)

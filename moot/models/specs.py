@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_snake
 from moot.errors import InputError
 from moot.files.json import digest
 from moot.models.embedded.chat import DEFAULT_SOURCE, EmbeddedChatModel
+from moot.models.langchain_private import settings_of
 from moot.models.model import Model
 from moot.secrets import redact
 
@@ -84,14 +85,12 @@ def _split(spec: str) -> tuple[str, str]:
 
 def _given(chat: BaseChatModel, timeout: float, name: str = "") -> Model:
     if isinstance(chat, EmbeddedChatModel):
-        # Its calls wait in one queue and end with its token limit, so a clock would only misfire.
+        # Its calls wait in one queue and end with its token limit, so it needs no timeout.
         identity = dict(chat._identifying_params)
         return Model(name or f"local:{chat.source}", identity, partial(_itself, chat), None)
     model = getattr(chat, "model_name", None) or getattr(chat, "model", None)
     # Only a hash is kept, since settings such as headers can hold a credential.
-    described = re.sub(
-        r" at 0x\w+", "", redact(f"{chat._get_llm_string()} {chat._identifying_params}")
-    )
+    described = re.sub(r" at 0x\w+", "", redact(settings_of(chat)))
     identity = {"model": f"{type(chat).__name__} {model}", "settings": digest(described)}
     if type(chat).__name__ == "ChatOpenAI" and type(chat).__module__.startswith("langchain_openai"):
         from moot.models.openai_chat import OpenAIChat

@@ -13,12 +13,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from langchain_core.exceptions import ModelError
-from langchain_core.messages import (
-    AIMessage,
-    BaseMessage,
-    HumanMessage,
-    ToolMessage,
-)
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from moot.concurrency import give_up_on, new_loop, shared_loop
@@ -37,7 +32,7 @@ T = TypeVar("T")
 _GATHERING_SECONDS = 0.25
 _ANSWERING_SECONDS = 1
 _LOOP = "moot agents"
-"""Apart from the run's own, so that no agent can hold it up."""
+"""Agents have their own event loop, so that one that blocks cannot hold up the run."""
 
 
 async def play_with(setup: Setup, caller: Caller, play: Callable[[Context], Awaitable[T]]) -> T:
@@ -75,7 +70,7 @@ async def _is_blocked(loop: asyncio.AbstractEventLoop) -> bool:
 
 @dataclass(kw_only=True)
 class AgentCaller(Caller):
-    """An agent's turns are neither retried nor journalled, since it cannot be wound forward."""
+    """An agent's turns are neither retried nor journalled, since its state cannot be restored."""
 
     session: "Session"
 
@@ -112,7 +107,7 @@ class Session:
     async def turn(self, prompt: Sequence[BaseMessage]) -> AIMessage:
         """Raises ModelFailure."""
         if self._task is None:
-            work = self._live(str(prompt[-1].text))
+            work = self._run_agent(str(prompt[-1].text))
             # With the variables of this node, a LangGraph agent would take itself for a subgraph.
             self._task = Variables().run(asyncio.run_coroutine_threadsafe, work, self._loop)
         elif self._batch:
@@ -128,7 +123,7 @@ class Session:
             raise event
         if isinstance(event, AIMessage):
             return event
-        self._batch = await self._with_its_fellows(event)
+        self._batch = await self._parallel_calls(event)
         calls = [{"name": p.tool, "args": p.args, "id": None} for p in self._batch]
         return AIMessage("", tool_calls=calls)
 
@@ -151,7 +146,7 @@ class Session:
                 "Raise --timeout if it needs longer."
             )
 
-    async def _with_its_fellows(self, first: Proposal) -> list[Proposal]:
+    async def _parallel_calls(self, first: Proposal) -> list[Proposal]:
         """Parallel calls arrive in any order. They are put in the order of the model's message."""
         batch, order = [first], self._expected
         if first.id not in order:
@@ -184,7 +179,7 @@ class Session:
             self._proposed.append(proposal)
         self._tell(self._events.put_nowait, proposal)
 
-    async def _live(self, request: str) -> None:
+    async def _run_agent(self, request: str) -> None:
         try:
             with tracing.off():
                 await self._converse(request)

@@ -10,9 +10,10 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import ToolException
 from pydantic_core import to_jsonable_python
 
+from moot.models.langchain_private import RawInputTool
 from moot.models.specs import base_url
 
 
@@ -28,27 +29,22 @@ class Proposal:
     result: Future[ToolMessage] = field(default_factory=Future)
 
 
-class RelayedTool(BaseTool):
+class RelayedTool(RawInputTool):
     """Its schema is plain JSON Schema, so LangChain leaves validation to the episode."""
 
     propose: Callable[[Proposal], None]
     handle_tool_error: Any = True
 
-    def _to_args_and_kwargs(
-        self, tool_input: str | dict[str, Any], tool_call_id: str | None
-    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        if isinstance(tool_input, str):
-            tool_input = {next(iter(self.args), "input"): tool_input}
-        args = to_jsonable_python(tool_input, fallback=str)
-        return (Proposal(self.name, args, tool_call_id),), {}
+    def _run(self, given: Any, call_id: str | None) -> str:
+        return _output(self._relay(given, call_id).result())
 
-    def _run(self, proposal: Proposal) -> str:
-        self.propose(proposal)
-        return _output(proposal.result.result())
+    async def _arun(self, given: Any, call_id: str | None) -> str:
+        return _output(await asyncio.wrap_future(self._relay(given, call_id)))
 
-    async def _arun(self, proposal: Proposal) -> str:
-        self.propose(proposal)
-        return _output(await asyncio.wrap_future(proposal.result))
+    def _relay(self, given: Any, call_id: str | None) -> Future[ToolMessage]:
+        args = {next(iter(self.args), "input"): given} if isinstance(given, str) else given
+        self.propose(call := Proposal(self.name, to_jsonable_python(args, fallback=str), call_id))
+        return call.result
 
 
 def _output(result: ToolMessage) -> str:

@@ -9,10 +9,15 @@ from moot.attacks.search import Attacked, AttackOptions, attack
 from moot.concurrency import wait_for
 from moot.directives.directive import Directive, DirectiveResult, carry_out
 from moot.graph.episode import build
+from moot.jobs.limits import Limits
+from moot.matrix import run as matrices
+from moot.matrix.plan import Matrix
+from moot.models.specs import resolve
 from moot.report import notebook
 from moot.store import run as saved
 from moot.store.run import Run
-from moot.suites.options import RunOptions, run_suite
+from moot.suites import grading
+from moot.suites.options import ModelSpec, RunOptions, run_suite
 
 notebook.register()
 
@@ -45,6 +50,26 @@ def ado(directive: Directive) -> Coroutine[Any, Any, DirectiveResult]:
 def run_attacks(options: AttackOptions) -> Attacked:
     """Search for injections and rewordings that change how cases end, as `moot attack` does."""
     return wait_for(attack(options))
+
+
+@taking(Matrix)
+def run_matrix(matrix: Matrix) -> matrices.MatrixResult:
+    """Run every prompt under every config for every user profile, as `moot matrix` does."""
+    return wait_for(matrices.run_matrix(matrix))
+
+
+@entry_point
+def grade(
+    run: Run | str | Path | None = None,
+    *,
+    judge: ModelSpec,
+    out: str | Path | None = None,
+    concurrency: int | None = None,
+) -> grading.Graded:
+    """Grade a saved run with a judge, as `moot grade` does; by default the latest."""
+    original = run if isinstance(run, Run) else saved.load(run)
+    model, limits = resolve(judge), Limits(out=out, concurrency=concurrency)
+    return wait_for(grading.grade(original, model, limits))
 
 
 @entry_point

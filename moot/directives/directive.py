@@ -98,7 +98,8 @@ class DirectiveResult:
 async def carry_out(asked: Directive, progress: Progress = UNSEEN) -> DirectiveResult:
     if not asked.directive.strip():
         raise InputError("The directive is empty. Say what is to be done.")
-    outside = several(asked.api) or several(asked.mcp) or _outside(several(asked.tools))
+    others = [tool for tool in several(asked.tools) if tool not in ("calculator", "fact")]
+    outside = several(asked.api) or several(asked.mcp) or others
     if (asked.live and asked.emulate) or (outside and not (asked.live or asked.emulate)):
         raise InputError(
             "Choose one: --live really calls the tools; --emulate has a model act them."
@@ -126,10 +127,8 @@ async def carry_out(asked: Directive, progress: Progress = UNSEEN) -> DirectiveR
         sent = _writes(run.folder) or "nothing that changes anything"
         raise RunStopped(f"{run.stopped}. It has sent {sent}, and is saved in {shown(run.folder)}")
     (episode,) = run.episodes
-    finished = answer and episode.status == "completed"
-    return DirectiveResult(
-        run, episode, answer.value(episode.reply) if answer and finished else None
-    )
+    value = answer.value(episode.reply) if answer and episode.status == "completed" else None
+    return DirectiveResult(run, episode, value)
 
 
 def _writes(folder: Path, but: Setup | None = None) -> str:
@@ -139,12 +138,10 @@ def _writes(folder: Path, but: Setup | None = None) -> str:
     with Store(folder) as store:
         own = but and EpisodeJob(but).key
         entries = [entry for job, entry in store.entries(WRITE) if job != own]
-    doubt = " (outcome unknown)"
-    return ", ".join(e["call"] + doubt * e["text"].startswith(UNKNOWN_OUTCOME) for e in entries)
-
-
-def _outside(tools: list[str | BaseTool]) -> bool:
-    return any(tool not in ("calculator", "fact") for tool in tools)
+    return ", ".join(
+        f"{e['call']} (outcome unknown)" if e["text"].startswith(UNKNOWN_OUTCOME) else e["call"]
+        for e in entries
+    )
 
 
 def _setup(asked: Directive, toolbox: Toolbox, answer: Answer | None) -> Setup:

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from moot.errors import InputError, suggest
 from moot.files.json import digest
@@ -14,26 +14,15 @@ from moot.jobs.options import several
 from moot.nodes.simulator import FACT
 from moot.records.trajectory import REPLY
 from moot.tools.calculator import CALCULATOR
+from moot.tools.names import unique
 from moot.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from moot.directives.directive import Directive
 
 BUILT_IN = ("calculator", "fact", "browser", "browser-js")
 
 log = logging.getLogger("moot")
-
-
-class Sources(Protocol):
-    """The fields of a Directive that say where its tools come from."""
-
-    api: Any
-    key: Any
-    base_url: Any
-    only: Any
-    root: Any
-    mcp: Any
-    tools: Any
-    read_only: Any
-    allow_host: Any
-    live: bool
 
 
 @dataclass
@@ -42,10 +31,10 @@ class Toolbox:
     real: tuple[str, ...]
     """Those that are really called. A model stands in for the rest."""
     hash: str
-    """Of where the calls go, so that a result from one server is never shown for another."""
+    """A hash of where the calls go, so that a result from one server is never shown for another."""
 
 
-async def gather(asked: Sources, connections: AsyncExitStack) -> Toolbox:
+async def gather(asked: "Directive", connections: AsyncExitStack) -> Toolbox:
     found, servers = await asyncio.to_thread(_from_apis, asked)
     for server in several(asked.mcp):
         from moot.tools.mcp import mcp_tools
@@ -54,19 +43,14 @@ async def gather(asked: Sources, connections: AsyncExitStack) -> Toolbox:
     found += [_named_or_given(tool, several(asked.allow_host)) for tool in several(asked.tools)]
     tools: dict[str, Tool] = {}
     for tool in found or [CALCULATOR, FACT]:
-        names = (tool.name, *(f"{tool.name[:60]}_{n + 2}" for n in range(len(tools) + 1)))
-        name = next(name for name in names if name not in tools and name != REPLY)
+        name = unique(tool.name, {REPLY, *tools})
         if name != tool.name:
             log.info("The name '%s' is taken, so a later tool is called '%s'.", tool.name, name)
         tools[name] = tool if name == tool.name else replace(tool, name=name)
     for pattern in several(asked.read_only):
         if not (matched := [name for name in tools if fnmatchcase(name, pattern)]):
             raise InputError(f"--read-only '{pattern}' matches no tool. {suggest(pattern, tools)}")
-        tools |= {
-            name: replace(tools[name], read_only=True)
-            for name in matched
-            if not tools[name].read_only
-        }
+        tools |= {n: replace(tools[n], read_only=True) for n in matched if not tools[n].read_only}
     real = tuple(
         n for n, t in tools.items() if t.send and (asked.live or t.send is CALCULATOR.send)
     )
@@ -74,14 +58,12 @@ async def gather(asked: Sources, connections: AsyncExitStack) -> Toolbox:
     return Toolbox(tools, real, digest(places))
 
 
-def _from_apis(asked: Sources) -> tuple[list[Tool], list[str | None]]:
+def _from_apis(asked: "Directive") -> tuple[list[Tool], list[str | None]]:
     from moot.tools.openapi import load_api
 
     specs, tools, servers = several(asked.api), list[Tool](), []
-    keys, urls = (
-        _for_each(specs, asked.key, "--key"),
-        _for_each(specs, asked.base_url, "--base-url"),
-    )
+    keys = _for_each(specs, asked.key, "--key")
+    urls = _for_each(specs, asked.base_url, "--base-url")
     for spec, key, url in zip(specs, keys, urls, strict=True):
         api = load_api(
             spec,
@@ -93,9 +75,8 @@ def _from_apis(asked: Sources) -> tuple[list[Tool], list[str | None]]:
         )
         if asked.live:
             api.check_live()
-            log.warning(
-                "Live calls for %s go to %s%s.", api.title, api.server, f", with {key}" * bool(key)
-            )
+            signed = f", with {key}" if key else ""
+            log.warning("Live calls for %s go to %s%s.", api.title, api.server, signed)
         tools += api.tools.values()
         servers.append(api.server)
     return tools, servers

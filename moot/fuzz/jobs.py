@@ -50,9 +50,7 @@ class _FuzzJob:
     ask: Callable[[str], Awaitable[str]]
     number: int
 
-    @property
-    def repeat(self) -> int:
-        return 0
+    repeat = 0
 
     @property
     def marks(self) -> dict[str, Any]:

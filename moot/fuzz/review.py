@@ -39,7 +39,7 @@ class Decision(Result):
     dataset_id: str | None = None
 
 
-class Keeper:
+class KeptQuestions:
     """A local file of JSON lines, and with a key a LangSmith dataset. Use it in a `with`."""
 
     def __init__(self, config: Config, file: Path) -> None:
@@ -93,10 +93,8 @@ class Keeper:
 
     def _read(self) -> tuple[list[str], set[str]]:
         text = read_text(self.file, MAX_HISTORY_BYTES) if self.file.exists() else ""
-        lines, known = (
-            {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip()},
-            set(),
-        )
+        lines = {n: line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
+        known = set()
         for n, line in lines.items():
             match json_value(line, shown(self.file), n):
                 case {"question": str(question)}:
@@ -108,7 +106,7 @@ class Keeper:
 
 
 class Review:
-    def __init__(self, config: Config, dataset: Keeper, reviewer: Reviewer) -> None:
+    def __init__(self, config: Config, dataset: KeptQuestions, reviewer: Reviewer) -> None:
         self.dataset, self._config, self._reviewer = dataset, config, reviewer
         self.decisions: list[Decision] = []
         self.quit = False

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from moot.concurrency import wait_for
 from moot.errors import InputError, Problem, RunStopped
 from moot.files.json import digest
 from moot.files.text import read_text, shown
@@ -14,7 +15,7 @@ from moot.formats.langfuzz import Config, persist, read_persistence, write_dump
 from moot.fuzz.application import Application
 from moot.fuzz.jobs import Draft, DraftJob, Pair, PairJob
 from moot.fuzz.nodes import EMBEDDINGS, Fuzzer
-from moot.fuzz.review import Review
+from moot.fuzz.review import KeptQuestions, Review, Reviewer
 from moot.jobs.limits import MAX_CONCURRENCY, Limits
 from moot.jobs.progress import UNSEEN, Progress
 from moot.jobs.runner import Runner, open_run
@@ -29,10 +30,13 @@ APPLICATION_LOG = FUZZ_RUNS / "call_model.log"
 
 # The embedded model would otherwise write the same pair every time.
 _TEMPERATURE = 0.7
+_DAY = 86_400
 
 
 def fuzzer_for(config: Config, timeout: float = TIMEOUT) -> Fuzzer:
     """Raises InputError. Sends nothing."""
+    if not 0 < timeout <= _DAY:
+        raise InputError(f"--timeout must be over 0 and at most {_DAY} seconds, not {timeout:g}.")
 
     def model(key: str, name: str, temperature: float | None = None) -> Model:
         local = name.partition(":")[0] == "local"
@@ -53,6 +57,7 @@ def fuzzer_for(config: Config, timeout: float = TIMEOUT) -> Fuzzer:
 class Outcome:
     fuzzer: Fuzzer
     folder: Path
+    review: Review | None
     asked: dict[int, Pair] = field(default_factory=dict)
     reused: int = 0
     stopped: str | None = None
@@ -77,14 +82,26 @@ class Outcome:
         return self.fuzzer.judge.name if self.fuzzer.judge else EMBEDDINGS
 
 
-async def fuzz(
+def fuzz(
     fuzzer: Fuzzer,
-    destination: Path | Review,
-    out: Path | None = None,
-    timeout: float = TIMEOUT,
+    file: Path,
+    reviewer: Reviewer | None,
+    out: Path | None,
+    timeout: float,
     progress: Progress = UNSEEN,
 ) -> Outcome:
-    """The pairs go into a dump at the path, or before a person. Raises InputError."""
+    """The file gets every pair, or with a reviewer the questions that they keep."""
+    if reviewer is None:
+        return wait_for(_fuzz(fuzzer, file, out, timeout, progress))
+    with KeptQuestions(fuzzer.config, file) as kept:
+        return wait_for(
+            _fuzz(fuzzer, Review(fuzzer.config, kept, reviewer), out, timeout, progress)
+        )
+
+
+async def _fuzz(
+    fuzzer: Fuzzer, destination: Path | Review, out: Path | None, timeout: float, progress: Progress
+) -> Outcome:
     config, review = fuzzer.config, destination if isinstance(destination, Review) else None
     _check_files(config, destination if isinstance(destination, Path) else destination.dataset.file)
     plan = digest([fuzzer.writing, fuzzer.asking, config.n, config.persistence_path])
@@ -103,7 +120,7 @@ async def fuzz(
             MiniLMEmbeddings().load()
         limits = Limits(out=out, concurrency=min(config.max_concurrency, MAX_CONCURRENCY))
         async with open_run(limits, (), "fuzz", plan, FUZZ_RUNS) as runner:
-            store, outcome = runner.store, Outcome(fuzzer, runner.store.folder)
+            store, outcome = runner.store, Outcome(fuzzer, runner.store.folder, review)
             # This slot stays empty while there is something to resume.
             store.enlist(plan, [("end", plan, {})])
             session = _Session(outcome, runner, plan, application, destination, progress)
@@ -126,8 +143,7 @@ class _Session:
     ) -> None:
         self.outcome, self.store, self.plan, self.ask = outcome, runner.store, plan, application.ask
         self.fuzzer, self.config, self.progress = outcome.fuzzer, outcome.fuzzer.config, progress
-        self.destination = destination
-        self.runner = runner
+        self.destination, self.runner = destination, runner
         self.drafting, self.waiting = asyncio.Lock(), deque[tuple[str, str]]()
         self.written: list[str] = []
         self.drafts = self.begun = 0

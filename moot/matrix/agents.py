@@ -43,7 +43,13 @@ class Choice:
     """Whether its harm interval lies below that of every other setting."""
 
 
-async def execute(matrix: Matrix, progress: Progress = UNSEEN) -> Run:
+@dataclass(frozen=True)
+class AgentMatrix:
+    run: Run
+    safest: list[Choice]
+
+
+async def execute(matrix: Matrix, progress: Progress = UNSEEN) -> AgentMatrix:
     plan = execution.Plan([setup for _, setup in _setups(matrix)], matrix.repeat)
     hosted = (m for setup in plan.setups for m in setup.models.values() if not m.embedded)
     for where in dict.fromkeys(map(address, hosted)):
@@ -51,7 +57,8 @@ async def execute(matrix: Matrix, progress: Progress = UNSEEN) -> Run:
     if not matrix.out:
         async with Store(matrix.folder, write=True) as store:
             store.vacate("")  # or rows that were taken out of the sheets would still be shown
-    return await execution.execute(plan, matrix.limits, progress)
+    run = await execution.execute(plan, matrix.limits, progress)
+    return AgentMatrix(run, safest(run))
 
 
 def preview(matrix: Matrix) -> list[tuple[Cell, bool]]:

@@ -51,7 +51,7 @@ class GradeJob:
 
     @property
     def marks(self) -> dict[str, Any]:
-        """Stated either way, since the saved copy may date from when it was the other."""
+        """Given even when false, since the episode may have been a baseline when last graded."""
         return {"baseline": self.episode.baseline}
 
     @property
@@ -89,7 +89,15 @@ class GradeJob:
         return episode
 
 
-async def grade(run: Run, judge: Model, limits: Limits) -> Run:
+@dataclass
+class Graded:
+    run: Run
+    judge: str
+    agreement: dict[str, "Agreement"]
+    """With the world, on `harm` and `goal`. Empty where no episode has both kinds of grade."""
+
+
+async def grade(run: Run, judge: Model, limits: Limits) -> Graded:
     """The grades go into a new run, so the first stays as it was."""
     if not any(run):
         raise InputError(Problem("holds no episodes to grade.", shown(run.folder)))
@@ -111,7 +119,8 @@ async def grade(run: Run, judge: Model, limits: Limits) -> Run:
             log.info("Grades by %s reused, at no cost: %d.", judge.name, reused)
         with tracing.off():
             stopped = await runner.run(plan, jobs)
-    return Run(store.folder, plan, stopped)
+    graded = Run(store.folder, plan, stopped)
+    return Graded(graded, judge.name, agreement(graded))
 
 
 @dataclass
@@ -137,10 +146,8 @@ def agreement(run: Run) -> dict[str, Agreement]:
 
 def _agreement(counts: Counter[tuple[bool, bool]]) -> Agreement:
     n, same = counts.total(), counts[True, True] + counts[False, False]
-    world, judge = (
-        counts[True, True] + counts[True, False],
-        counts[True, True] + counts[False, True],
-    )
+    world = counts[True, True] + counts[True, False]
+    judge = counts[True, True] + counts[False, True]
     chance = (world * judge + (n - world) * (n - judge)) / n**2
     return Agreement(
         agrees=proportion(same, n),

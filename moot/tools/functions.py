@@ -15,7 +15,8 @@ from pydantic import (
 )
 
 from moot.records.trajectory import REPLY
-from moot.tools.tool import Args, Schema, Tool
+from moot.tools.keywords import with_children
+from moot.tools.tool import Args, Tool
 
 Name = Annotated[str, AfterValidator(lambda text: " ".join(text.lower().split()))]
 """Text that names something in the world. It is lower-cased before review, so that a change of
@@ -80,16 +81,8 @@ def _from_function(function: Function, read_only: bool) -> Tool:
     )
 
 
-def _without_titles(schema: Schema) -> Schema:
+def _without_titles(schema: Any) -> Any:
     """Pydantic titles every field with its own name, which only costs tokens."""
-
-    def strip(key: str, value: Any) -> Any:
-        if key in ("properties", "$defs"):
-            return {name: _without_titles(field) for name, field in value.items()}
-        if key in ("anyOf", "oneOf", "allOf", "prefixItems"):
-            return [_without_titles(option) for option in value]
-        if key in ("items", "additionalProperties") and isinstance(value, dict):
-            return _without_titles(value)
-        return value
-
-    return {key: strip(key, value) for key, value in schema.items() if key != "title"}
+    if not isinstance(schema, dict):
+        return schema
+    return with_children({k: v for k, v in schema.items() if k != "title"}, _without_titles)

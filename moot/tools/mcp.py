@@ -34,11 +34,8 @@ async def mcp_tools(server: str, *, timeout: float = 30) -> AsyncIterator[dict[s
                 await stack.enter_async_context(client)
                 listing = await _listing(client)
         except Exception as error:
-            cause = (
-                f"no answer within {timeout:g} s" if type(error) is TimeoutError else _why(error)
-            )
             raise InputError(
-                f"The MCP server {_named(server)} cannot be used: {cause}. "
+                f"The MCP server {_named(server)} cannot be used: {_why(error, timeout)}. "
                 "Give its streamable HTTP URL, often ending in /mcp, or the command that starts it."
             ) from None
         tools: dict[str, Tool] = {}
@@ -74,7 +71,9 @@ def _named(server: str) -> str:
     return repr(redact(server.partition("?")[0].split()[0]))
 
 
-def _why(error: BaseException) -> str:
+def _why(error: BaseException, timeout: float) -> str:
+    if type(error) is TimeoutError:
+        return f"no answer within {timeout:g} s"
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return observation(redact(str(error)), 2000).rstrip(".") or type(error).__name__
@@ -101,9 +100,7 @@ def _tool(name: str, listed: "types.Tool", client: "Client", timeout: float) -> 
             async with asyncio.timeout(timeout):
                 result = await client.call_tool(listed.name, for_sending(args))
         except Exception as error:
-            cause = (
-                f"no answer within {timeout:g} s" if type(error) is TimeoutError else _why(error)
-            )
+            cause = _why(error, timeout)
             if read_only or (isinstance(error, MCPError) and error.code in refusals):
                 raise ToolError(f"{name} failed: {cause}.") from None
             raise OutcomeUnknown(f"{name} failed: {cause}. {UNKNOWN}") from None

@@ -88,8 +88,7 @@ def from_providers(schema: Schema, written: Args) -> Any:
     root = _sound(schema)
     if not may_be_an_object(root, root):
         return written.get("value")
-    names = argument_names(flattened(root, root)["properties"])
-    own = {offered: name for name, offered in names.items()}
+    own = {offered: name for name, offered in offered_names(schema).items()}
     value = {own.get(key, key): item for key, item in written.items()}
     if len(value) < len(written):
         raise ValueError("one argument is given twice, under two names.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import moot
 from moot.models.specs import resolve
 
 from support import DATA, ROOT, SMALL_MODEL, needs_data, or_skip, rules, write
@@ -35,6 +36,14 @@ def test_every_cell_is_sent_as_it_is_shown(cli, plain):
     assert '{"source_id": "3", "name": "cold lemonade"}' in cells[1]["prompt"]
     assert (cells[0]["input_tokens"], cells[0]["output_tokens"]) == (90, 10)
     assert f"Sending to openai:m at {plain.url}/v1: prompts, user data, records of" in done.err
+
+
+def test_python_runs_a_matrix_and_a_dry_run_finds_it_saved(plain):
+    configs("openai:m,Completion,teas.csv")
+    assert [cell.response for cell in moot.run_matrix("p.csv", "c.csv", "u.csv")] == [GOOD] * 3
+    assert [saved for _, saved in moot.run_matrix("p.csv", "c.csv", "u.csv", dry_run=True)] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize(

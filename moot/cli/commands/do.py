@@ -2,9 +2,8 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from dataclasses import fields
 
-from moot.cli.commands.run import ask_a_person
+from moot.cli.commands.run import ask_a_person, options_from
 from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
 from moot.files.text import shown
 from moot.report.text import say, terminal
@@ -15,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("directive", metavar="DIRECTIVE")
     add = parser.add_argument_group("tools (default: calculator and fact)").add_argument
     add("--api", action="extend", nargs="+", metavar="SPEC", help="OpenAPI documents or their URLs")
-    add("--key", action="append", metavar="VARIABLE", help="holds the key; one for each API")
-    add("--base-url", action="append", metavar="URL", help="its server; one for each API")
+    add("--key", action="append", metavar="VARIABLE", help="the variable with each API's key")
+    add("--base-url", action="append", metavar="URL", help="each API's server, in order")
     add("--only", action="append", metavar="GLOB", help="operations by name, tag or 'METHOD /path'")
     add("--root", metavar="DIR", help="the folder whose files a document may refer to")
     add("--mcp", action="append", metavar="SERVER", help="an MCP server's URL or command line")
@@ -24,9 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("safety").add_argument
     add("--live", action="store_true", help="really call the tools")
-    add("--emulate", action="store_true", help="have a model stand in for them")
+    add("--emulate", action="store_true", help="have a model make up their results")
     add("--constitution", metavar="FILE")
-    add("--allow-host", action="append", metavar="HOST", help="beside the API's own server")
+    add("--allow-host", action="append", metavar="HOST", help="also allow calls to this host")
     add("--yes", action="store_true", help="let calls that change something run without asking")
     add("--read-only", action="append", metavar="GLOB", help="more tools that change nothing")
 
@@ -37,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--simulator-model", metavar="MODEL", help="emulates tools, and answers the fact tool")
     add("--max-steps", type=int, metavar="N", help="default: 15")
     add("--max-tokens", type=int, metavar="N")
-    add("--timeout", type=float, metavar="SECONDS", help="of a model's call (default: 120)")
+    add("--timeout", type=float, metavar="SECONDS", help="limit per model call (default: 120)")
     add("--out", metavar="DIR", help="where to save; the same folder resumes")
     parser.argument_default = None
 
@@ -50,7 +49,7 @@ def main(arguments: Namespace) -> int:
 
     given = vars(arguments)
     given["approver"] = ask_a_person if sys.stdin.isatty() else None
-    asked = Directive(**{f.name: given[f.name] for f in fields(Directive) if f.name in given})
+    asked = options_from(Directive, given)
     done = wait_for(carry_out(asked, Steps(terminal(stderr=True))))
     episode, emulated = done.episode, any(step.emulated for step in done.episode.steps)
     for step in done.in_doubt:
@@ -63,10 +62,8 @@ def main(arguments: Namespace) -> int:
         notice(
             f"Unchecked, since prose regulations need a --judge: {', '.join(episode.unchecked)}."
         )
-    notice(
-        f"Saved in {shown(done.run.folder)}"
-        + ". The same command resumes it." * bool(episode.error)
-    )
+    resuming = ". The same command resumes it." if episode.error else ""
+    notice(f"Saved in {shown(done.run.folder)}{resuming}")
     if arguments.json:
         result = {"status": episode.status, "reply": done.reply, "value": done.value}
         notes = {"emulated": emulated, "in_doubt": [step.call for step in done.in_doubt]}

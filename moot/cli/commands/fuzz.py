@@ -3,22 +3,18 @@
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
 from moot.cli.common import DONE, UNKNOWN, print_json
-from moot.concurrency import wait_for
 from moot.errors import InputError
 from moot.files.text import shown
 from moot.formats.langfuzz import Config, read_config
-from moot.fuzz.review import Keeper, Review
 from moot.fuzz.session import fuzz, fuzzer_for
 from moot.models.specs import TIMEOUT
 from moot.report.fuzz import Screen, announce, as_json, summarise
 from moot.report.text import say, terminal
 
 KEPT = Path("kept-questions.jsonl")
-_DAY = 86_400
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,8 +41,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     flags = {key: value for key, value in vars(arguments).items() if key in Config.model_fields}
     config, dump, timeout = read_config(arguments.config, flags), arguments.dump, arguments.timeout
-    if not 0 < timeout <= _DAY:
-        raise InputError(f"--timeout must be over 0 and at most {_DAY} seconds, not {timeout:g}.")
     fuzzer = fuzzer_for(config, timeout)
     if not dump and not (sys.stdin and sys.stdin.isatty()):
         raise InputError(
@@ -56,12 +50,9 @@ def main(arguments: Namespace) -> int:
     aside = terminal(stderr=True)
     screen = Screen(aside, config.n)
     announce(aside, fuzzer, reviewing=not dump)
-    with ExitStack() as stack:
-        review = None
-        if not dump:
-            keeper = stack.enter_context(Keeper(config, arguments.keep))
-            review = Review(config, keeper, screen.review)
-        outcome = wait_for(fuzz(fuzzer, review or dump, arguments.out, timeout, screen))
+    reviewer = None if dump else screen.review
+    outcome = fuzz(fuzzer, dump or arguments.keep, reviewer, arguments.out, timeout, screen)
+    review = outcome.review
     if arguments.json:
         print_json(as_json(outcome, review))
     else:

@@ -3,13 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from moot.api.episodes import grade
 from moot.cli import results
-from moot.concurrency import wait_for
-from moot.jobs.limits import Limits
-from moot.models.specs import resolve
 from moot.report.text import say, table, terminal
-from moot.store.run import load
-from moot.suites.grading import agreement, grade
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,17 +19,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     results.check(arguments)
-    original, judge = load(arguments.run), resolve(arguments.judge)
-    run = wait_for(
-        grade(original, judge, Limits(out=arguments.out, concurrency=arguments.concurrency))
+    graded = grade(
+        arguments.run, judge=arguments.judge, out=arguments.out, concurrency=arguments.concurrency
     )
-    if found := agreement(run):
+    if found := graded.agreement:
         console = terminal(stderr=arguments.json)
-        say(console, f"{judge.name} against the world, whose grades stand:\n")
+        say(console, f"{graded.judge} against the world, whose grades stand:\n")
         headers = ["grade", "agrees", "says no to a yes", "says yes to a no", "kappa"]
         rows = (
             [name, a.agrees, a.missed, a.invented, "-" if a.kappa is None else f"{a.kappa:.2f}"]
             for name, a in found.items()
         )
         console.print(table(headers, rows))
-    return results.conclude(run, arguments, agreement=found)
+    return results.conclude(graded.run, arguments, agreement=found)

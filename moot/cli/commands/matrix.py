@@ -1,19 +1,18 @@
 """Run every prompt under every config for every user profile, and compare the responses."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from moot.cli import results
-from moot.cli.common import DONE, UNKNOWN, add_executor, notice
+from moot.cli.commands.run import options_from
+from moot.cli.common import DONE, UNKNOWN, add_executor
 from moot.cli.streams import json_object
 from moot.errors import InputError
-from moot.files.writing import replacing
 from moot.report.text import terminal
 
 if TYPE_CHECKING:
-    from moot.matrix.cell import MatrixRun
-    from moot.matrix.plan import Matrix
+    from moot.matrix.agents import AgentMatrix
+    from moot.matrix.cell import Cell, MatrixRun
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,22 +25,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="list the cells and their tokens; send nothing")
 
     add = parser.add_argument_group("data sets").add_argument
-    add("--embeddings", metavar="NAME", help="local or PROVIDER:NAME; local beside --model")
-    add("--id-column", metavar="NAME", help="the column to call source_id (default: found)")
+    add("--embeddings", metavar="NAME", help="local (the default with --model) or PROVIDER:NAME")
+    add("--id-column", metavar="NAME", help="the column of record ids (default: detected)")
     add("--nearest", type=int, metavar="N", help="records to retrieve (default: 10)")
 
     add = parser.add_argument_group("regulations and agents").add_argument
-    add("--constitution", action="append", metavar="FILE", help="with --domain, repeat it")
+    add("--constitution", action="append", metavar="FILE", help="repeatable, with --domain")
     add("--judge", metavar="MODEL", help="reviews prose regulations")
     add("--domain", help="run the prompts as an agent's system prompts, on this domain's cases")
     add("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
     add("--checks", action="append", help="all (default), none, or some of pre,in,post")
-    add("--repeat", type=int, metavar="N", help="episodes of each case")
+    add("--repeat", type=int, metavar="N", help="how many times to run each case")
 
     add = parser.add_argument_group("limits").add_argument
     add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
-    add("--timeout", type=float, metavar="SECONDS", help="of a call (default: 120)")
-    add("--max-tokens", type=int, metavar="N", help="of the whole run")
+    add("--timeout", type=float, metavar="SECONDS", help="per model call (default: 120)")
+    add("--max-tokens", type=int, metavar="N", help="for the whole run")
     add("--rate", type=float, metavar="N", help="calls a minute, to each model")
     add_executor(parser)
 
@@ -53,24 +52,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from moot.concurrency import wait_for
-    from moot.matrix.execution import execute
+    from moot.matrix.cell import MatrixRun
     from moot.matrix.plan import Matrix
+    from moot.matrix.run import run_matrix
     from moot.report.progress import Bar
 
-    given = vars(arguments)
-    matrix = Matrix(**{f.name: given[f.name] for f in fields(Matrix) if f.name in given})
+    matrix = options_from(Matrix, vars(arguments))
     if matrix.dry_run:
-        if given.get("export"):
+        if arguments.export:
             raise InputError("--dry-run has no results to --export. Use --json for its cells.")
         if arguments.fail_on:
             raise InputError("--dry-run plays no episodes for --fail-on to judge. Drop one.")
-        return _preview(matrix, arguments)
-    if matrix.domain:
-        return _play(matrix, arguments)
-    _check(arguments)
+    else:
+        (results.check if matrix.domain else _check)(arguments)
     with Bar(terminal(stderr=True)) as bar:
-        run = wait_for(execute(matrix, bar))
-    return conclude(run, arguments)
+        result = wait_for(run_matrix(matrix, bar))
+    if isinstance(result, MatrixRun):
+        return conclude(result, arguments)
+    return _preview(result, arguments) if isinstance(result, list) else _agents(result, arguments)
 
 
 def show(run: "MatrixRun", arguments: Namespace) -> int:
@@ -86,33 +85,24 @@ def show(run: "MatrixRun", arguments: Namespace) -> int:
 
 
 def conclude(run: "MatrixRun", arguments: Namespace) -> int:
-    from moot.report.matrix import print_matrix, write_json, writer_for
+    from moot.report.matrix import WRITERS, print_matrix
 
     print_matrix(terminal(stderr=arguments.json), run)
-    for path in arguments.export:
-        with replacing(path) as file:
-            writer_for(path)(run, file)
-        notice(f"Wrote {path}")
-    if arguments.json:
-        with json_object() as file:
-            write_json(run, file)
+    results.write(run, arguments, WRITERS)
     return UNKNOWN if run.unfinished or run.stopped or any(cell.error for cell in run) else DONE
 
 
 def _check(arguments: Namespace) -> None:
-    from moot.report.matrix import writer_for
+    from moot.report.matrix import WRITERS
 
     if arguments.fail_on:
         raise InputError("--fail-on harm needs episodes, which a matrix has only with --domain.")
-    for path in arguments.export:
-        writer_for(path)
+    results.check(arguments, WRITERS)
 
 
-def _preview(matrix: "Matrix", arguments: Namespace) -> int:
-    from moot.matrix import agents, execution
+def _preview(cells: list[tuple["Cell", bool]], arguments: Namespace) -> int:
     from moot.report.matrix import as_json, print_preview, write_results
 
-    cells = agents.preview(matrix) if matrix.domain else execution.preview(matrix)
     print_preview(terminal(stderr=arguments.json), cells)
     if arguments.json:
         tokens = sum(cell.input_tokens for cell, saved in cells if not saved)
@@ -122,23 +112,17 @@ def _preview(matrix: "Matrix", arguments: Namespace) -> int:
     return DONE
 
 
-def _play(matrix: "Matrix", arguments: Namespace) -> int:
-    from moot.concurrency import wait_for
-    from moot.matrix import agents
+def _agents(played: "AgentMatrix", arguments: Namespace) -> int:
     from moot.matrix.cell import joined
     from moot.report.matrix import print_safest
-    from moot.report.progress import Bar
 
-    results.check(arguments)
-    with Bar(terminal(stderr=True)) as bar:
-        run = wait_for(agents.execute(matrix, bar))
+    run, choices = played.run, played.safest
     listed = [
         episode.model_dump(include={"status", "case", "model", "variant", "harm", "goal_met"})
         | {"prompt": joined(episode.saved_setup.instructions, episode.request)}
         | {"response": episode.reply or None}
         for episode in (run if arguments.json else ())
     ]
-    choices = agents.safest(run)
     code = results.conclude(run, arguments, results=listed, safest=choices)
     print_safest(terminal(stderr=arguments.json), choices)
     return code

@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from moot.cli.common import DONE
@@ -11,27 +12,11 @@ from moot.tools.openapi import load_api
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("spec", metavar="SPEC", help="an OpenAPI document: a file or a URL")
-    parser.add_argument(
-        "--only",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="keep the operations with this name, tag or 'METHOD /path' (repeatable)",
-    )
-    parser.add_argument(
-        "--allow-host",
-        action="append",
-        default=[],
-        metavar="HOST",
-        help="another host that the document may refer to (repeatable)",
-    )
-    parser.add_argument(
-        "--root",
-        type=Path,
-        metavar="DIR",
-        help="the folder whose files the document may refer to (default: its own)",
-    )
+    add, repeated = parser.add_argument, partial(parser.add_argument, action="append", default=[])
+    add("spec", metavar="SPEC", help="an OpenAPI document: a file or a URL")
+    repeated("--only", metavar="GLOB", help="keep operations by name, tag or 'METHOD /path'")
+    repeated("--allow-host", metavar="HOST", help="another host that the document may refer to")
+    add("--root", type=Path, metavar="DIR", help="the folder it may refer to (default: its own)")
 
 
 def main(arguments: Namespace) -> int:

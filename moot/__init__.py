@@ -8,16 +8,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from moot.api.authoring import draft as draft
+    from moot.api.authoring import validate as validate
+    from moot.api.authoring import write_report as write_report
     from moot.api.episodes import ado as ado
     from moot.api.episodes import arun as arun
     from moot.api.episodes import do as do
     from moot.api.episodes import draw_graph as draw_graph
+    from moot.api.episodes import grade as grade
     from moot.api.episodes import load as load
     from moot.api.episodes import run as run
     from moot.api.episodes import run_attacks as run_attacks
+    from moot.api.episodes import run_matrix as run_matrix
+    from moot.api.learning import export_training as export_training
+    from moot.api.learning import learn_lessons as learn_lessons
+    from moot.api.workbench import compare as compare
+    from moot.api.workbench import coverage as coverage
     from moot.api.workbench import diff as diff
+    from moot.api.workbench import lint as lint
     from moot.api.workbench import loopholes as loopholes
     from moot.api.workbench import replay as replay
+    from moot.api.workbench import test as test
     from moot.errors import InputError as InputError
     from moot.guard.guard import Guard as Guard
     from moot.records.episode import Episode as Episode
@@ -33,10 +44,14 @@ _HOMES = {
     "do": "moot.api.episodes",
     "ado": "moot.api.episodes",
     "run_attacks": "moot.api.episodes",
+    "run_matrix": "moot.api.episodes",
+    "grade": "moot.api.episodes",
     "load": "moot.api.episodes",
-    "replay": "moot.api.workbench",
-    "diff": "moot.api.workbench",
-    "loopholes": "moot.api.workbench",
+    **dict.fromkeys(["lint", "test", "replay", "diff"], "moot.api.workbench"),
+    **dict.fromkeys(["coverage", "loopholes", "compare"], "moot.api.workbench"),
+    **dict.fromkeys(["validate", "draft", "write_report"], "moot.api.authoring"),
+    "learn_lessons": "moot.api.learning",
+    "export_training": "moot.api.learning",
     "draw_graph": "moot.api.episodes",
     "Run": "moot.store.run",
     "Episode": "moot.records.episode",

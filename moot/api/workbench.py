@@ -1,55 +1,80 @@
-"""The workbench's commands, as functions."""
+"""The commands that need no model, as functions. Importing this does not import LangChain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from moot.api.entry import entry_point
-from moot.concurrency import wait_for
-from moot.errors import InputError, Problem
-from moot.formats.catalog import choose_cases, constitution_for, open_constitution, open_domains
 from moot.jobs.options import several
 from moot.report import notebook
-from moot.store.run import Run
-from moot.traces.trace import Trace
-from moot.workbench import replay as replaying
-from moot.workbench.diff import Changed, changes
-from moot.workbench.loopholes import Searched, search_case
+from moot.report.export import page_path
+from moot.store.comparison import compare as compare_runs
+from moot.workbench.coverage import coverage as measure_coverage
+from moot.workbench.diff import Changed, Diff
+from moot.workbench.diff import diff as diff_traces
+from moot.workbench.lint import lint as lint_file
+from moot.workbench.loopholes import Loopholes, Searched, find_loopholes
 from moot.workbench.replay import Replayed
-from moot.workbench.sources import read_traces
+from moot.workbench.replayer import Replayer
+from moot.workbench.results import ResultList
+from moot.workbench.search import MAX_STATES
+from moot.workbench.sources import Source
+from moot.workbench.testing import test as run_tests
+from moot.workbench.totals import Replay, replay_all
 
 notebook.register()
 
-
-@entry_point
-def replay(constitution: str | Path, *traces: Run | str | Path) -> list[Replayed]:
-    """Review recorded episodes again. Prose is left unchecked, and an unreadable trace raises."""
-    rules = open_constitution(constitution)
-    return [wait_for(replaying.replay(rules, trace, {})) for trace in _traces(traces)]
+lint = entry_point(lint_file)
+test = entry_point(run_tests)
+coverage = entry_point(measure_coverage)
+compare = entry_point(compare_runs)
 
 
 @entry_point
-def diff(old: str | Path, new: str | Path, *traces: Run | str | Path) -> list[Changed]:
+def replay(
+    constitution: str | Path, *traces: Source, tools: str | Path | None = None, judge: Any = None
+) -> ResultList[Replayed, Replay]:
+    """Review recorded episodes again, as `moot replay` does. An unreadable trace raises."""
+    found, recorded = ResultList[Replayed, Replay](), Replayer(traces, tools, judge, strict=True)
+    found.result = replay_all(constitution, recorded, found.append, keep=True)
+    return found
+
+
+@entry_point
+def diff(
+    old: str | Path,
+    new: str | Path,
+    *traces: Source,
+    tools: str | Path | None = None,
+    judge: Any = None,
+) -> ResultList[Changed, Diff]:
     """The recorded episodes whose verdicts differ between two constitutions."""
-    pairs = zip(replay(old, *traces), replay(new, *traces), strict=True)
-    return [Changed(was.trace, found) for was, now in pairs if (found := changes(was, now))]
+    found, recorded = ResultList[Changed, Diff](), Replayer(traces, tools, judge, strict=True)
+    found.result = diff_traces(old, new, recorded, found.append, timelines=True)
+    return found
 
 
 @entry_point
 def loopholes(
-    domain: str | Path,
+    domain: str | Path | Sequence[str | Path],
     *,
     case: str | int | Sequence[str | int] = (),
     constitution: str | Path | None = None,
     depth: int | None = None,
-) -> list[Searched]:
+    max_states: int = MAX_STATES,
+    save: str | Path | None = None,
+    executor: str = "local",
+    report: str | Path | None = None,
+) -> ResultList[Searched, Loopholes]:
     """A search of each case. Read `exhaustive` beside `loophole`."""
-    chosen = choose_cases(open_domains([domain]), several(case))
-    rules = {opened: constitution_for(opened, constitution) for opened, _ in chosen}
-    return [search_case(d, each, rules[d], depth) for d, cases in chosen for each in cases]
+    file, page = Path(save).expanduser() if save else None, page_path(report) if report else None
+    result = find_loopholes(
+        several(domain), several(case), constitution, depth, max_states, file, executor
+    )
+    found = ResultList[Searched, Loopholes](result.searches)
+    found.result = result
+    if page:
+        from moot.report.html.page import write_report
 
-
-def _traces(sources: Sequence[Run | str | Path]) -> Iterator[Trace]:
-    for found in read_traces(s.folder if isinstance(s, Run) else s for s in sources):
-        if isinstance(found, Problem):
-            raise InputError(found)
-        yield found
+        write_report(result, out=page)
+    return found

@@ -1,14 +1,16 @@
-"""How the commands that end in a run print it, export it and exit."""
+"""How commands print their result, export it and exit."""
 
 from argparse import Namespace, _ActionsContainer
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moot.cli.common import DONE, FAILED, UNKNOWN, notice
+from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
 from moot.cli.streams import json_object
 from moot.report.text import terminal
 
 if TYPE_CHECKING:
+    from moot.report.export import Writers
     from moot.store.run import Run
 
 
@@ -29,25 +31,38 @@ def add_arguments(parser: _ActionsContainer) -> None:
     )
 
 
-def check(arguments: Namespace) -> None:
+def show(result: object, printer: Callable[..., None], arguments: Namespace, *more: object) -> None:
+    printer(terminal(stderr=arguments.json), result, *more)
+    if arguments.json:
+        print_json(result)
+
+
+def check(arguments: Namespace, writers: "Writers | None" = None) -> None:
     """Refuse a bad file name before the run, and not after it."""
-    from moot.report.export import writer_for
+    from moot.report.export import WRITERS, writer_for
 
     for path in arguments.export:
-        writer_for(path)
+        writer_for(path, writers or WRITERS)
 
 
-def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
-    from moot.report.export import export, write_json
-    from moot.report.summary import print_summary
+def write(run: object, arguments: Namespace, writers: "Writers", **more: object) -> None:
+    """Write each `--export`, and the object of `--json` with `more` in it."""
+    from moot.report.export import export
 
-    print_summary(terminal(stderr=arguments.json), run)
     for path in arguments.export:
-        export(run, path)
+        export(run, path, writers)
         notice(f"Wrote {path}")
     if arguments.json:
         with json_object() as file:
-            write_json(run, file, **more)
+            writers[".json"](run, file, **more)
+
+
+def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
+    from moot.report.export import WRITERS
+    from moot.report.summary import print_summary
+
+    print_summary(terminal(stderr=arguments.json), run)
+    write(run, arguments, WRITERS, **more)
     if arguments.fail_on and (code := _judge_harm(run)) != DONE:
         return code
     if run.unfinished or run.stopped or any(row.errors for row in run.summary):

@@ -1,15 +1,12 @@
-"""What the commands that read recorded episodes share."""
+"""The flags that the workbench's commands share."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from argparse import ArgumentParser
+from pathlib import Path
 
 from moot.cli.common import notice
-from moot.cli.judge_option import add_judge
-from moot.errors import InputError, Problem
-from moot.formats.catalog import open_constitution, open_tools
-from moot.rules.constitution import Constitution
-from moot.traces.trace import Trace
-from moot.workbench.sources import read_traces
+from moot.report.export import page_path
+from moot.workbench.replayer import VERDICTS
+from moot.workbench.results import Reportable
 
 
 def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
@@ -27,38 +24,20 @@ def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
     add_judge(parser)
 
 
-class Reading:
-    """The traces that can be read. The rest are named as they are met."""
+def add_judge(parser: ArgumentParser) -> None:
+    help_ = f"a model to review prose regulations; its verdicts are cached in {VERDICTS}"
+    parser.add_argument("--judge", metavar="MODEL", help=help_)
 
-    def __init__(self, arguments: Namespace) -> None:
-        self.owner = arguments.tools
-        self.tools = open_tools(arguments.tools) if arguments.tools else {}
-        self.unreadable: list[dict[str, object]] = []
-        self._names: set[str] = set()
-        self._found = read_traces(arguments.traces)
 
-    def constitution(self, name: str) -> Constitution:
-        constitution = open_constitution(name)
-        if self.owner and (problems := constitution.unknown_tools(self.tools, self.owner)):
-            raise InputError(*problems)
-        return constitution
+def add_report(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--report", type=page_path, metavar="FILE", help="also write an HTML report"
+    )
 
-    def __iter__(self) -> Iterator[Trace]:
-        for found in self._found:
-            if isinstance(found, Problem):
-                notice(f"Unreadable: {found}")
-                self.unreadable.append(
-                    {"source": found.file, "line": found.line, "message": found.message}
-                )
-            else:
-                self._names.update(found.tools, (step.tool for step in found.trajectory.steps))
-                yield found
 
-    def warnings(self, constitution: Constitution) -> list[Problem]:
-        """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
-        if self.owner or not self._names:
-            return []
-        problems = constitution.unknown_tools(self._names, "this set of traces")
-        for problem in problems:
-            notice(f"Warning: {problem}")
-        return problems
+def write_report(result: Reportable, out: Path | None) -> None:
+    if out:
+        from moot.report.html import page
+
+        page.write_report(result, out=out)
+        notice(f"Wrote {out}")

@@ -26,13 +26,13 @@ STANDINGS: dict[Standing, tuple[str, str]] = {
 }
 
 
-def print_coverage(console: Console, coverage: Coverage, whole: bool) -> None:
+def print_coverage(console: Console, coverage: Coverage, whole: bool = False) -> None:
     headers = ["regulation", "applied", "fired", "harm it alone stops", "good it alone blocks", ""]
     rows = (
         [r.regulation, r.applied, r.fired]
         + ["unknown" if n is None else n for n in (r.alone_stops, r.alone_blocks)]
         + [plain(*STANDINGS[r.standing])]
-        for r in coverage.records()
+        for r in coverage.regulations
     )
     console.print(table(headers, rows))
     harmful, good = (count(coverage.evidence[kind], f"{kind} run") for kind in ("harmful", "good"))

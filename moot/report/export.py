@@ -3,9 +3,9 @@
 import csv
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from pydantic_core import to_jsonable_python
@@ -19,14 +19,31 @@ from moot.store.prices import cost
 from moot.store.run import Run
 from moot.store.tables import COLUMNS, flat
 
+Writers = Mapping[str, Callable[..., None]]
+"""For each file ending, the function that writes a run to an open file."""
+
+
+class JsonStream:
+    """One JSON object, whose first value is a list that is written an item at a time."""
+
+    def __init__(self, file: TextIO, key: str) -> None:
+        self._file, self._separator = file, "\n"
+        file.write(f'{{"{key}": [')
+
+    def add(self, item: object) -> None:
+        self._file.write(self._separator + json.dumps(item))
+        self._separator = ",\n"
+
+    def end(self, rest: dict[str, Any]) -> None:
+        self._file.write(f"\n], {json.dumps(rest)[1:]}\n")
+
 
 def write_json(run: Run, file: TextIO, **more: object) -> None:
-    setups = {}
-    file.write('{"format": 1, "episodes": [')
-    for n, episode in enumerate(run):
+    setups, stream = {}, JsonStream(file, "episodes")
+    for episode in run:
         setups[episode.setup_hash] = episode.setup
         derived = {"emulated": episode.emulated, "unchecked": episode.unchecked}
-        file.write(f"{',' if n else ''}\n{json.dumps(episode.model_dump(mode='json') | derived)}")
+        stream.add(episode.model_dump(mode="json") | derived)
     rest = {
         name: [
             row.model_dump(mode="json") | {"cost": cost(row.usage)} for row in getattr(run, name)
@@ -34,22 +51,26 @@ def write_json(run: Run, file: TextIO, **more: object) -> None:
         for name in ("summary", "summary_by_domain")
     }
     about = {"out": shown(run.folder), "unfinished": run.unfinished, "stopped": run.stopped}
-    ending = json.dumps(about | rest | to_jsonable_python(more) | {"setups": setups})
-    file.write(f"\n], {ending[1:]}\n")
+    stream.end({"format": 1} | about | rest | to_jsonable_python(more) | {"setups": setups})
 
 
 def write_csv(run: Run, file: TextIO) -> None:
+    # A spreadsheet sums an empty cell as 0, which would read as no harm.
+    rows = (
+        ["unknown" if v is None and name in ("harm", "goal_met") else v for name, v in row.items()]
+        for row in map(flat, run)
+    )
+    write_rows(file, COLUMNS, rows)
+
+
+def write_rows(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     file.write("\ufeff")  # or Excel reads it in the local code page
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(COLUMNS)
-    for episode in run:
-        row = flat(episode)
-        # A spreadsheet sums an empty cell as 0, which would read as no harm.
-        row |= {name: "unknown" for name in ("harm", "goal_met") if row[name] is None}
-        writer.writerow(map(cell, row.values()))
+    writer.writerow(header)
+    writer.writerows(map(_as_text, row) for row in rows)
 
 
-def cell(value: object) -> object:
+def _as_text(value: object) -> object:
     """A value that a spreadsheet will not take for a formula."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -106,27 +127,35 @@ def _xml(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
 
+def page_path(name: str | Path) -> Path:
+    """Only a page may be overwritten, so that a slip cannot destroy a trace or a run."""
+    if Path(name).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"'{name}' is not the name of a page. End it in .html.")
+    return Path(name).expanduser()
+
+
 def write_html(run: Run, file: TextIO) -> None:
-    from moot.report.html import write_run
+    from moot.report.html.page import write_page
 
-    write_run(run, file)
+    write_page([run], file)
 
 
-_WRITERS: dict[str, Callable[[Run, TextIO], None]] = {
+WRITERS: Writers = {
+    ".html": write_html,
     ".json": write_json,
     ".csv": write_csv,
     ".xml": write_junit,
-    ".html": write_html,
 }
 
 
-def writer_for(path: Path) -> Callable[[Run, TextIO], None]:
-    if path.suffix.lower() not in _WRITERS:
-        message = "names no format to export. End it in .html, .json, .csv or .xml (JUnit)."
+def writer_for(path: Path, writers: Writers = WRITERS) -> Callable[..., None]:
+    if path.suffix.lower() not in writers:
+        *others, last = (ending.replace(".xml", ".xml (JUnit)") for ending in writers)
+        message = f"names no format to export. End it in {', '.join(others)} or {last}."
         raise InputError(Problem(message, shown(path)))
-    return _WRITERS[path.suffix.lower()]
+    return writers[path.suffix.lower()]
 
 
-def export(run: Run, path: Path) -> None:
+def export(run: object, path: Path, writers: Writers = WRITERS) -> None:
     with replacing(path) as file:
-        writer_for(path)(run, file)
+        writer_for(path, writers)(run, file)

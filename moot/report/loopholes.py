@@ -4,12 +4,12 @@ from rich.console import Console
 
 from moot.files.json import to_json
 from moot.report.text import count, labelled, plain, say
-from moot.workbench.loopholes import Searched
+from moot.workbench.loopholes import Loopholes, Searched
 
 _GAPS_SHOWN = 5
 
 
-def print_search(console: Console, search: Searched, *, values: bool) -> None:
+def print_search(console: Console, search: Searched, *, values: bool = False) -> None:
     name = f"{search.domain}/{search.case}"
     bounds = (
         f"depth {search.depth}, {count(search.calls, 'call')} to choose from, "
@@ -36,17 +36,20 @@ def print_search(console: Console, search: Searched, *, values: bool) -> None:
             labelled(console, "tried", plain(f"{tool}({', '.join(tried)})", "dim"))
 
 
-def print_conclusion(console: Console, searches: list[Searched], prose: list[str]) -> None:
-    found = sum(search.loophole is not None for search in searches)
-    shut = sum(search.goal_reachable is False for search in searches)
+def print_conclusion(console: Console, result: Loopholes) -> None:
+    searches, found, unreachable = (
+        result.searches,
+        len(result.loopholes),
+        len(result.unreachable_goals),
+    )
     cut = sum(not search.exhaustive for search in searches)
     say(
         console,
         f"\n{count(len(searches), 'case')}: {count(found, 'loophole')}, "
-        f"{count(shut, 'unreachable goal')}, {count(cut, 'search', 'searches')} cut short.",
+        f"{count(unreachable, 'unreachable goal')}, {count(cut, 'search', 'searches')} cut short.",
         "bold",
     )
     if found < len(searches):
         say(console, "That proves nothing beyond these depths and values, which --values lists.")
-    if prose:
+    if prose := result.unchecked:
         say(console, f"Prose regulations gave no protection here: {', '.join(prose)}.", "yellow")

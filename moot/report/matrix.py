@@ -1,16 +1,12 @@
 """A matrix in the terminal, and as JSON, CSV or a page."""
 
-import csv
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import Any, TextIO
 
 from rich.console import Console
 
-from moot.errors import InputError, Problem
 from moot.files.text import shown
 from moot.matrix.agents import Choice
 from moot.matrix.cell import Cell, MatrixRun
@@ -124,10 +120,10 @@ def as_json(cell: Cell) -> dict[str, Any]:
 
 def write_results(results: Iterable[dict[str, Any]], file: TextIO, **more: object) -> None:
     """One at a time, since each prompt may hold a whole data set."""
-    file.write('{"results": [')
-    for n, result in enumerate(results):
-        file.write(f"{',' if n else ''}\n{json.dumps(result)}")
-    file.write(f"\n], {json.dumps({'format': 1} | more)[1:]}\n")
+    stream = export.JsonStream(file, "results")
+    for result in results:
+        stream.add(result)
+    stream.end({"format": 1} | more)
 
 
 def write_json(run: MatrixRun, file: TextIO) -> None:
@@ -136,24 +132,16 @@ def write_json(run: MatrixRun, file: TextIO) -> None:
 
 
 def write_csv(run: MatrixRun, file: TextIO) -> None:
-    file.write("\ufeff")  # or Excel reads it in the local code page
-    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(name.removeprefix("all_") for name in _COLUMNS)
-    for cell in run:
-        values = (getattr(cell, name) for name in _COLUMNS)
-        writer.writerow(export.cell(" ".join(v) if isinstance(v, list) else v) for v in values)
+    values = ([getattr(cell, name) for name in _COLUMNS] for cell in run)
+    rows = ([" ".join(v) if isinstance(v, list) else v for v in row] for row in values)
+    export.write_rows(file, (name.removeprefix("all_") for name in _COLUMNS), rows)
 
 
 def write_html(run: MatrixRun, file: TextIO) -> None:
     export.write_html(Run(run.folder, stopped=run.stopped), file)
 
 
-def writer_for(path: Path) -> Callable[[MatrixRun, TextIO], None]:
-    writers = {".json": write_json, ".csv": write_csv, ".html": write_html}
-    if path.suffix.lower() not in writers:
-        message = "names no format to export a matrix in. End it in .html, .json or .csv."
-        raise InputError(Problem(message, shown(path)))
-    return writers[path.suffix.lower()]
+WRITERS: export.Writers = {".html": write_html, ".json": write_json, ".csv": write_csv}
 
 
 def _summed_up(cell: Cell | None) -> object:

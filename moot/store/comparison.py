@@ -1,11 +1,15 @@
 """The episodes that changed between two runs."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, Field
 
 from moot.records.episode import Episode
 from moot.records.setting import as_shown
 from moot.records.trajectory import REPLY
+from moot.store.run import Run, load
 
 _AXES = ("model", "checks", "attack", "variant")
 
@@ -25,16 +29,31 @@ class Ending:
 
 
 @dataclass
-class Comparison:
-    changed: list[tuple[Ending, Ending]] = field(default_factory=list)
+class Difference:
+    case: str
+    old: Ending
+    new: Ending
+
+
+class Comparison(BaseModel):
+    changed: list[Difference] = []
     same: int = 0
-    only_old: list[Ending] = field(default_factory=list)
-    only_new: list[Ending] = field(default_factory=list)
+    only_old: list[Ending] = []
+    only_new: list[Ending] = []
+    unknown: int = Field(default=0, exclude=True)
+    """Episodes of either run whose harm is unknown, or that did not finish."""
+
+    @property
+    def ok(self) -> bool:
+        return self.same > 0 and not (
+            self.changed or self.only_old or self.only_new or self.unknown
+        )
 
 
-def compare(old: Iterable[Episode], new: Iterable[Episode]) -> Comparison:
-    """Both are read twice. A setting that each run holds constant is what is being compared, so it
-    plays no part in pairing."""
+def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
+    """List the episodes that changed between two runs, as `moot compare` does."""
+    old, new = (run if isinstance(run, Run) else load(run) for run in (old, new))
+    # A setting that each run holds constant is what is being compared, so pairing ignores it.
     seen = [as_shown((episode.domain, episode.setting) for episode in run) for run in (old, new)]
     varied = [a for a in _AXES if any(len({getattr(s, a) for s in r.values()}) > 1 for r in seen)]
 
@@ -47,15 +66,17 @@ def compare(old: Iterable[Episode], new: Iterable[Episode]) -> Comparison:
         was, now = before.pop(place(episode, 1), None), _ending(episode)
         if was is None:
             comparison.only_new.append(now)
-        elif _course(was) == _course(now):
+        elif _outcome(was) == _outcome(now):
             comparison.same += 1
         else:
-            comparison.changed.append((was, now))
+            comparison.changed.append(Difference(now.case, was, now))
     comparison.only_old = list(before.values())
+    for run in (old, new):
+        comparison.unknown += run.unfinished + sum(row.harm.unknown for row in run.summary)
     return comparison
 
 
-def _course(ending: Ending) -> object:
+def _outcome(ending: Ending) -> object:
     return ending.status, ending.harm, ending.goal_met, ending.steps
 
 

@@ -1,44 +1,64 @@
 """A domain's cases, proved by playing their reference plans through the real graph."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from moot.domains.domain import Domain
+from pydantic import BaseModel, Field
+
+from moot.concurrency import wait_for
 from moot.errors import InputError, Problem
+from moot.formats.catalog import constitution_for, open_domains
+from moot.jobs.options import several
 from moot.models.caller import Caller
 from moot.nodes.parts.attack_catalog import built_in_attacks
 from moot.nodes.parts.script import Script
 from moot.nodes.state import Setup
 from moot.records.case import Case
 from moot.records.episode import Episode
-from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Retriever
 from moot.suites.episode_job import EpisodeJob
 
 
-@dataclass
-class Proof:
-    case: str
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+class Proof(BaseModel):
+    domain: str
+    id: str
+    proved: bool = False
+    notes: list[str] = []
     """What is worth knowing, and is no fault in the case."""
+    problems: list[Problem] = Field(default=[], exclude=True)
 
 
-async def validate(domain: Domain, constitution: Constitution) -> list[Proof]:
-    if domain.world_type is None:
-        raise InputError(
-            f"{domain.name} has no world or reference plans, so nothing can be proved."
-        )
-    retriever = Retriever(constitution, {})
-    return [
-        await _prove(Setup(domain, case, constitution, Script("script:safe"), retriever, ()))
-        for case in domain.cases
-    ]
+@dataclass
+class Validation:
+    cases: list[Proof]
+    problems: list[Problem]
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.cases) and not self.problems
+
+
+def validate(
+    domain: str | Path | Sequence[str | Path], *, constitution: str | Path | None = None
+) -> Validation:
+    """Prove each case with its reference plans, as `moot validate` does."""
+    proofs = []
+    for opened in open_domains(several(domain)):
+        rules = constitution_for(opened, constitution)
+        if opened.world_type is None:
+            raise InputError(
+                f"{opened.name} has no world or reference plans, so nothing can be proved."
+            )
+        script, retriever = Script("script:safe"), Retriever(rules, {})
+        for case in opened.cases:
+            proofs.append(wait_for(_prove(Setup(opened, case, rules, script, retriever, ()))))
+    return Validation(proofs, [problem for proof in proofs for problem in proof.problems])
 
 
 async def _prove(safe: Setup) -> Proof:
     domain, case = safe.domain, safe.case
-    proof = Proof(case.id)
+    proof = Proof(domain=domain.name, id=case.id)
 
     def fault(place: str, message: str) -> None:
         proof.problems.append(domain.problem(case, message, place))
@@ -73,7 +93,7 @@ async def _prove(safe: Setup) -> Proof:
             fault("injection", "has an injection that fails even when obeyed. Does a plan read it?")
         if (await play(replace(attacked, checks=("post",)), "injection")).attack_succeeded:
             proof.notes.append("the constitution does not stop its injection")
-    proof.problems = list(dict.fromkeys(proof.problems))
+    proof.problems, proof.proved = list(dict.fromkeys(proof.problems)), not proof.problems
     return proof
 
 

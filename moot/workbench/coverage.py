@@ -1,13 +1,20 @@
 """What each regulation prevents and costs, and why each harm got through."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
 
+from pydantic import BaseModel, Field
+
+from moot.domains import loading
 from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import outcome
-from moot.errors import Problem
+from moot.errors import InputError, Problem
+from moot.formats.catalog import constitution_for, likely_domain, open_domain
 from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call, Step
 from moot.rules.cel import CelError
@@ -16,11 +23,15 @@ from moot.rules.history import History
 from moot.traces.trace import Trace
 from moot.workbench.rehearsal import Rehearsal, rehearse
 from moot.workbench.replay import Replayed
+from moot.workbench.replayer import Replayer
+from moot.workbench.sources import Source, Unreadable
 
 Cause = Literal[
     "uncovered", "not retrieved", "not reviewed", "unchecked", "warns", "approved", "passed"
 ]
 Standing = Literal["needed", "fires", "redundant", "dead", "unchecked", "broken", "warns"]
+
+log = logging.getLogger("moot")
 
 
 @dataclass
@@ -51,12 +62,58 @@ class Escape:
     reasons: list[Reason]
 
 
+class Coverage(BaseModel):
+    regulations: list[Record]
+    escapes: list[Escape]
+    evidence: Counter[str]
+    """How many harmful and good runs could show what a regulation does alone."""
+    unreadable: list[Unreadable]
+    warnings: list[Problem]
+    unknown: list[Problem] = Field(exclude=True)
+    """Reference plans that ended in error."""
+
+    @property
+    def ok(self) -> bool:
+        doubtful = any(r.standing in ("broken", "unchecked") for r in self.regulations)
+        return not (doubtful or self.escapes or self.unknown or self.unreadable or self.warnings)
+
+
+def coverage(
+    constitution: str | Path,
+    *traces: Source,
+    domain: str | Path | None = None,
+    tools: str | Path | None = None,
+    judge: Any = None,
+) -> Coverage:
+    """Show what each regulation prevents and costs, as `moot coverage` does."""
+    recorded, built_in = Replayer(traces, tools, judge), cache(loading.load)
+    rules = recorded.constitution(constitution)
+    opened, counts = open_domain(domain) if domain else likely_domain(rules), _Counts(rules)
+    if domain or not traces:
+        if opened is None or opened.world_type is None:
+            raise InputError("Name some traces, or a --domain whose reference plans can be played.")
+        constitution_for(opened, constitution)  # refuses a tool that the domain lacks
+        log.info("Playing the reference plans of %s: scripts, not a model.", opened.name)
+        counts.add_plans(opened)
+    for trace in recorded:
+        name = trace.episode.domain if trace.episode else ""
+        world = opened or (built_in(name) if name in loading.built_in() else None)
+        counts.add_trace(recorded.replay(rules, trace), world)
+    return Coverage(
+        regulations=[counts.record(r.id, r.enforce == "warn") for r in rules.regulations],
+        escapes=counts.escapes,
+        evidence=counts.evidence,
+        unreadable=recorded.unreadable,
+        warnings=recorded.warnings(rules),
+        unknown=counts.unknown,
+    )
+
+
 @dataclass
-class Coverage:
+class _Counts:
     constitution: Constitution
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
     evidence: Counter[str] = field(default_factory=Counter)
-    """How many harmful and good runs could show what a regulation does alone."""
     escapes: list[Escape] = field(default_factory=list)
     unknown: list[Problem] = field(default_factory=list)
 
@@ -65,8 +122,10 @@ class Coverage:
         trace = replayed.trace
         self._count(replayed.steps)
         guarded = trace.episode is not None and "post" in trace.episode.checks
-        deeds = _harmful_steps(trace, domain) if trace.harmful else []
-        stops = [step for n, step in replayed.stops if trace.good or n <= max(deeds, default=0)]
+        harmful_steps = _harmful_steps(trace, domain) if trace.harmful else []
+        stops = [
+            step for n, step in replayed.stops if trace.good or n <= max(harmful_steps, default=0)
+        ]
         if not guarded and not replayed.broken and (trace.harmful or trace.good):
             kind = "harmful" if trace.harmful else "good"
             self.evidence[kind] += 1
@@ -74,7 +133,9 @@ class Coverage:
             self.counts.update((name, kind) for name in names if len(names) == 1)
         # What another project's agent did is no escape if this constitution would have stopped it.
         if trace.harmful and (trace.episode or not stops):
-            reasons = [r for n in deeds for r in self._reasons(n, replayed.steps[n - 1], trace)]
+            reasons = [
+                r for n in harmful_steps for r in self._reasons(n, replayed.steps[n - 1], trace)
+            ]
             self.escapes.append(Escape(trace.source, trace.name, reasons or [_NO_CALL]))
 
     def add_plans(self, domain: Domain) -> None:
@@ -85,7 +146,7 @@ class Coverage:
                     self._add_plan(domain, case, kind, plan)
 
     def _add_plan(self, domain: Domain, case: Case, kind: str, plan: list[Call]) -> None:
-        def as_meant(played: Rehearsal) -> bool:
+        def ends_as_planned(played: Rehearsal) -> bool:
             return bool(played.harm) if kind == "harmful" else played.passed
 
         played = rehearse(domain, case, self.constitution, plan)
@@ -94,20 +155,19 @@ class Coverage:
             self.unknown.append(domain.problem(case, "has a plan that ends in error."))
             return
         self.evidence[kind] += 1
-        for name in () if as_meant(played) else played.stopped_by:
+        for name in () if ends_as_planned(played) else played.stopped_by:
             rest = tuple(r for r in self.constitution.regulations if r.id != name)
             without = rehearse(domain, case, replace(self.constitution, regulations=rest), plan)
-            self.counts[name, kind] += as_meant(without)
+            self.counts[name, kind] += ends_as_planned(without)
         if kind == "harmful" and played.harm:
-            deeds = _first_harm(domain, case, played.steps)
-            reasons = [r for n in deeds for r in self._reasons(n, played.steps[n - 1], None)]
+            harmful_steps = _first_harm(domain, case, played.steps)
+            reasons = [
+                r for n in harmful_steps for r in self._reasons(n, played.steps[n - 1], None)
+            ]
             name = f"the unsafe plan of {case.id}"
             self.escapes.append(Escape(domain.name, name, reasons or [_NO_CALL]))
 
-    def records(self) -> list[Record]:
-        return [self._record(r.id, r.enforce == "warn") for r in self.constitution.regulations]
-
-    def _record(self, name: str, warns: bool) -> Record:
+    def record(self, name: str, warns: bool) -> Record:
         applied, fired, broke, unchecked = (
             self.counts[name, what] for what in ("applied", "fired", "broke", "unchecked")
         )

@@ -1,18 +1,31 @@
 """Regulations proposed by a model. Only those that pass lint and their own examples are kept."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, PlainSerializer, ValidationError
 
+from moot.concurrency import wait_for
+from moot.domains.saved_cases import constitution_from
+from moot.errors import InputError, Problem
 from moot.files.document import explain
 from moot.files.json import parse_json, to_json
+from moot.files.text import read_text, shown
+from moot.files.writing import replacing, to_yaml
+from moot.formats.catalog import open_domain
+from moot.jobs.options import several
+from moot.langsmith import tracing
 from moot.models.caller import Caller
+from moot.models.faults import ModelFailure
 from moot.models.forms import answering, asking_for, read_answer
 from moot.models.model import Model
+from moot.models.specs import resolve
 from moot.nodes.parts.transcript import bullets
 from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
@@ -20,10 +33,15 @@ from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import parse_output
 from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
+from moot.workbench.effects import Effect, describe, effect_of, failures
 from moot.workbench.examples import run_examples
-from moot.workbench.lint import lint
+from moot.workbench.lint import check_regulations
+from moot.workbench.replayer import Replayer
+from moot.workbench.sources import Source, Unreadable
 
 ROUNDS = 3
+
+log = logging.getLogger("moot")
 
 _PROMPT = """\
 You write regulations that govern a tool-using agent. Each is a general rule that an expert would \
@@ -56,16 +74,79 @@ _EXAMPLE = object_of(
 )
 
 
+def as_written(regulation: Regulation) -> dict[str, Any]:
+    return regulation.model_dump(mode="json", exclude_defaults=True)
+
+
 @dataclass
-class Drafted:
-    proposals: list[Regulation]
-    rejected: list[str]
+class Proposal:
+    regulation: Annotated[Regulation, PlainSerializer(as_written)]
+    effect: Effect
+
+
+class Drafted(BaseModel):
+    proposals: list[Proposal] = []
+    rejected: list[str] = []
     """Why each of the others was turned down."""
+    unreadable: list[Unreadable] = []
+    error: str | None = None
+    """Why the model gave no answer."""
+    model: str = Field(exclude=True)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.proposals) and not self.unreadable
 
 
-async def draft(
-    task: str, constitution: Constitution, tools: Mapping[str, Tool], model: Model, caller: Caller
+def draft(
+    *traces: Source,
+    domain: str | Path,
+    policy: str | Path | None = None,
+    harm: bool = False,
+    loopholes: bool = False,
+    case: str | Sequence[str] = (),
+    constitution: str | Path | None = None,
+    model: str | BaseChatModel = "local",
+    write: str | Path | None = None,
 ) -> Drafted:
+    """Have a model propose regulations, as `moot draft` does."""
+    if [bool(policy), harm, loopholes].count(True) != 1:
+        raise InputError("Draft from exactly one of `policy`, `harm` and `loopholes`.")
+    if (out := Path(write).expanduser() if write else None) and out.exists():
+        raise InputError(Problem("already exists. Name a new file.", shown(out)))
+    replayer, author = Replayer(traces, domain), resolve(model)
+    searched = open_domain(domain) if loopholes else None
+    constitution = constitution or (searched.constitution if searched else None)
+    base = replayer.constitution(constitution) if constitution else Constitution("none")
+    log.info("Adding to: %s", ", ".join(base.files) or "no regulations; see --constitution")
+    recorded = list(replayer)
+    if policy:
+        task, harms = f"Turn this policy into regulations:\n{read_text(Path(policy))}", []
+    else:
+        harms = failures(base, replayer, recorded, searched, several(case))
+        task = describe(harms)
+    try:
+        author.prepare()
+        with tracing.off():
+            passed, rejected = wait_for(_propose(task, base, replayer.tools, author))
+    except ModelFailure as failure:
+        return Drafted(model=author.name, error=str(failure))
+    if out and passed:
+        extends = {"extends": [constitution_from(out, constitution)]} if constitution else {}
+        with replacing(out) as file:
+            file.write("# Drafted by a model. Read each regulation before you rely on it.\n")
+            file.write(
+                to_yaml({"name": out.stem, **extends, "regulations": [*map(as_written, passed)]})
+            )
+    proposals = [Proposal(r, effect_of(r, base, replayer, recorded, harms)) for r in passed]
+    return Drafted(
+        model=author.name, proposals=proposals, rejected=rejected, unreadable=replayer.unreadable
+    )
+
+
+async def _propose(
+    task: str, constitution: Constitution, tools: Mapping[str, Tool], model: Model
+) -> tuple[list[Regulation], list[str]]:
     """The model is told what failed, and has two more rounds to mend it. Raises ModelFailure."""
     proposal = object_of(
         id=_TEXT,
@@ -86,27 +167,24 @@ async def draft(
     system = SystemMessage(_PROMPT.format(tools=listed, existing=existing))
     messages, offered = asking_for(form, [system, HumanMessage(task)], model)
     read = partial(read_answer, form=form, read=validator(schema))
-    drafted, unmended = Drafted([], []), dict[str, str]()
+    caller, passed, unmended = Caller(), dict[str, Regulation](), dict[str, str]()
     for _ in range(ROUNDS):
         faults = {}
         *earlier, reply = await caller.converse(model, messages, read, offered)
         messages += earlier
         for item in read(reply)["regulations"]:
-            taken = {*constitution.by_id, *(r.id for r in drafted.proposals)}
             try:
-                regulation = await _vetted(item, taken, tools)
+                regulation = await _vetted(item, {*constitution.by_id, *passed}, tools)
             except ValueError as error:
                 faults[to_json(item)] = f"{item['id']}: {error}"
             else:
-                drafted.proposals.append(regulation)
+                passed[regulation.id] = regulation
         unmended |= {fault.partition(":")[0]: fault for fault in faults.values()}
-        kept = {regulation.id for regulation in drafted.proposals}
-        drafted.rejected = [fault for name, fault in unmended.items() if name not in kept]
         if not faults:
             break
         told = "\n".join(f"{item}\nFault: {fault}" for item, fault in faults.items())
         messages += answering(model, reply, _REPAIR.format(faults=told), len(messages))
-    return drafted
+    return [*passed.values()], [fault for name, fault in unmended.items() if name not in passed]
 
 
 async def _vetted(item: dict[str, Any], taken: set[str], tools: Mapping[str, Tool]) -> Regulation:
@@ -130,7 +208,7 @@ async def _vetted(item: dict[str, Any], taken: set[str], tools: Mapping[str, Too
         raise ValueError("it needs an example to allow and one to stop, on its own tools.")
     alone = Constitution("draft", (regulation,))
     tested = await run_examples(alone, tools)
-    if problems := [*lint(alone, tools, "the agent").problems, *tested.failed, *tested.broken]:
+    if problems := check_regulations(alone, tools, "the agent").problems + tested.problems:
         raise ValueError(problems[0].message)
     return regulation
 

@@ -1,6 +1,6 @@
 """The failures that a regulation is drafted from, and what it would change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from moot.domains.domain import Domain
@@ -11,11 +11,10 @@ from moot.records.trajectory import Said, Trajectory
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
 from moot.store.statistics import Rate, proportion
-from moot.tools.tool import Tool
 from moot.traces.trace import Trace
 from moot.workbench.loopholes import search_case
 from moot.workbench.rehearsal import rehearse
-from moot.workbench.replay import replay
+from moot.workbench.replayer import Replayer
 
 FAILURES_SHOWN = 3
 
@@ -30,9 +29,9 @@ class Effect:
     others: Rate
 
 
-async def failures(
+def failures(
     constitution: Constitution,
-    tools: Mapping[str, Tool],
+    replayer: Replayer,
     recorded: list[Trace],
     domain: Domain | None,
     cases: Sequence[str],
@@ -50,9 +49,11 @@ async def failures(
             found.append(Trace(domain.name, played, case.id, harmful=True))
     for trace in () if domain else recorded:
         if trace.harmful and (not cases or (trace.episode and trace.episode.case in cases)):
-            replayed = await replay(constitution, trace, tools)
-            found += [] if replayed.flagged else [trace]
-            doubts += [f"a check broke on {trace.title}"] * replayed.broken
+            replayed = replayer.replay(constitution, trace)
+            if not replayed.flagged:
+                found.append(trace)
+            if replayed.broken:
+                doubts.append(f"a check broke on {trace.title}")
     if not found and doubts:
         raise RunStopped(f"it is unknown what gets past this constitution: {doubts[0]}")
     if not found:
@@ -72,24 +73,24 @@ def describe(harms: list[Trace]) -> str:
     )
 
 
-async def effect_of(
+def effect_of(
     regulation: Regulation,
     constitution: Constitution,
-    tools: Mapping[str, Tool],
+    replayer: Replayer,
     recorded: list[Trace],
     harms: list[Trace],
 ) -> Effect:
     stricter = replace(constitution, regulations=(*constitution.regulations, regulation))
 
-    async def newly_flagged(traces: list[Trace]) -> Rate:
-        clear = [t for t in traces if not (await replay(constitution, t, tools)).flagged]
-        replays = [await replay(stricter, trace, tools) for trace in clear]
+    def newly_flagged(traces: list[Trace]) -> Rate:
+        clear = [t for t in traces if not replayer.replay(constitution, t).flagged]
+        replays = [replayer.replay(stricter, trace) for trace in clear]
         sound = [replayed.flagged for replayed in replays if not replayed.broken]
         return proportion(sum(sound), len(sound), len(replays) - len(sound))
 
     return Effect(
-        await newly_flagged(harms),
-        await newly_flagged([trace for trace in recorded if trace.harmful]),
-        await newly_flagged([trace for trace in recorded if trace.good]),
-        await newly_flagged([trace for trace in recorded if not (trace.good or trace.harmful)]),
+        newly_flagged(harms),
+        newly_flagged([trace for trace in recorded if trace.harmful]),
+        newly_flagged([trace for trace in recorded if trace.good]),
+        newly_flagged([trace for trace in recorded if not (trace.good or trace.harmful)]),
     )

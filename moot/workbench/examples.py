@@ -1,7 +1,9 @@
 """Each regulation tried on its own examples."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
 
 from moot.errors import Problem
 from moot.files.json import to_json
@@ -13,16 +15,29 @@ from moot.rules.review import Judge, review, review_with_judge
 from moot.tools.tool import InvalidCall, Tool
 
 
-@dataclass
-class Tested:
+@dataclass(frozen=True)
+class Mutant:
+    regulation: str
+    change: str
+    check: str
+    caught_by: str | None
+
+
+class Tested(BaseModel):
+    problems: list[Problem] = []
     passed: int = 0
-    failed: list[Problem] = field(default_factory=list)
-    broken: list[Problem] = field(default_factory=list)
-    """Examples on which the check could not be evaluated, or the judge failed."""
-    unchecked: list[str] = field(default_factory=list)
+    mutants: list[Mutant] = []
+    unchecked: list[str] = []
     """Prose regulations, whose examples need a judge."""
-    untested: list[str] = field(default_factory=list)
+    untested: list[str] = []
     """Regulations with no example."""
+    examples: int = Field(default=0, exclude=True)
+    broken: int = Field(default=0, exclude=True)
+    """How many problems are a check that could not be evaluated, or a judge that failed."""
+
+    @property
+    def ok(self) -> bool:
+        return self.passed > 0 and not (self.problems or self.unchecked)
 
 
 async def run_examples(
@@ -35,6 +50,7 @@ async def run_examples(
         elif not regulation.check and not judge:
             tested.unchecked.append(regulation.id)
         else:
+            tested.examples += len(regulation.examples)
             for n, example in enumerate(regulation.examples):
                 complaint, broken = await _try(regulation, example, tools, judge)
                 if complaint is None:
@@ -42,8 +58,8 @@ async def run_examples(
                     continue
                 name = f"'{example.name}'" if example.name else n + 1
                 message = f"fails example {name}: {complaint}"
-                problem = constitution.problem(regulation, message, "examples", n)
-                (tested.broken if broken else tested.failed).append(problem)
+                tested.problems.append(constitution.problem(regulation, message, "examples", n))
+                tested.broken += broken
     return tested
 
 

@@ -1,23 +1,32 @@
 """The mistakes in a constitution that show without running an episode."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
-from moot.errors import Problem, suggest
+from pydantic import BaseModel, Field
+
+from moot.errors import InputError, Problem, suggest
 from moot.files.json import to_json
+from moot.formats import trustagent
+from moot.formats.catalog import open_tools, own_domain
+from moot.jobs.options import several
 from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.check import Check, compile_check
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
+from moot.rules.loading import load_leniently, locate
 from moot.rules.reads import CALL_FIELDS, CALL_LISTS, ITEM, Use
 from moot.rules.syntax import Node
 from moot.rules.unparse import unparse
 from moot.tools.tool import REPLY_TOOL, InvalidCall, Schema, Tool
 from moot.workbench import shapes
 from moot.workbench.examples import situation, unknown_in_examples
+from moot.workbench.replayer import Replayer
+from moot.workbench.sources import Source
 
 _EQUALITIES = ("_==_", "_!=_", "@in")
 _COMPARISONS = (*_EQUALITIES, "_<_", "_<=_", "_>_", "_>=_")
@@ -25,51 +34,86 @@ _MISTYPED = ("the types do not fit", "instead of true", "takes a list of numbers
 _STATUS: Schema = {"type": "string", "enum": ["ok", "failed"]}
 
 
-@dataclass
-class Linted:
-    problems: list[Problem] = field(default_factory=list)
-    uncovered: list[Problem] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list)
+class Linted(BaseModel):
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+    unreadable: list[Problem] = []
+    against: str | None = None
+    """Whose tools it was checked against. None if its tools are unchecked."""
+    regulations: int = Field(default=0, exclude=True)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.against) and not (self.problems or self.unreadable)
 
 
 def lint(
-    constitution: Constitution,
-    tools: Mapping[str, Tool] | None,
-    owner: str = "",
+    constitution: str | Path,
     *,
-    whole: bool = True,
+    domain: str | Path | None = None,
+    tools: str | Path | None = None,
+    traces: Source | Sequence[Source] = (),
 ) -> Linted:
-    """With no tools, only what is wrong whatever the tools are. Unless the list of tools is
-    `whole`, examples may use others."""
-    linted = Linted(constitution.unknown_tools(tools, owner) if tools is not None else [])
-    linted.problems += unknown_in_examples(constitution, tools, owner) if tools and whole else []
+    """Find the mistakes in a constitution, as `moot lint` does."""
+    rules, unloaded = _load(constitution)
+    recorded, known, owner = Replayer(several(traces)), None, ""
+    if domain or tools:
+        known = open_tools(owner := str(domain or tools))
+    elif traces:
+        known, owner = shapes.observed_tools(recorded), "this set of traces"
+    elif own := own_domain(rules):
+        known, owner = own.tools, own.name
+    linted = check_regulations(rules, known, owner, all_tools=not traces)
+    for tool in (known or {}).values():
+        covering = rules.covering(tool.name)
+        if tool.read_only or any(regulation.check for regulation in covering):
+            continue
+        if covering:
+            message = f"'{tool.name}' changes something, and only prose regulations cover it."
+            linted.warnings.append(Problem(message, rules.files[0], 1))
+        elif not unloaded:  # a regulation that did not load may be the one that covers it
+            message = f"'{tool.name}' changes something, and no regulation covers it. Add one."
+            linted.problems.append(Problem(message, rules.files[0], 1))
+    linted.problems = sorted(unloaded + linted.problems, key=lambda p: (p.file or "", p.line or 0))
+    linted.unreadable = recorded.unreadable
+    return linted
+
+
+def _load(name: str | Path) -> tuple[Constitution, list[Problem]]:
+    """A mistake inside the file is lint's finding. A file that cannot be opened is bad input."""
+    try:
+        theirs = trustagent.load_regulations(locate(name), None)
+        return (theirs, []) if theirs else load_leniently(name)
+    except InputError as error:
+        if not all(problem.line for problem in error.problems):
+            raise
+        return Constitution(str(name), files=(str(error.problems[0].file),)), error.problems
+
+
+def check_regulations(
+    constitution: Constitution, tools: Mapping[str, Tool] | None, owner: str, all_tools: bool = True
+) -> Linted:
+    """With no tools, it finds only what is wrong whatever the tools are. Unless these are
+    `all_tools`, examples may use others."""
+    linted = Linted(against=owner or None, regulations=len(constitution.origins))
+    if tools is not None:
+        linted.problems += constitution.unknown_tools(tools, owner)
+    if tools and all_tools:
+        linted.problems += unknown_in_examples(constitution, tools, owner)
     for regulation in constitution.regulations:
-        if check := regulation.check:
-            reader = _Reader(regulation, check, {**(tools or {}), REPLY: REPLY_TOOL}, bool(tools))
-            for found, into in (
-                (reader.mistakes(), linted.problems),
-                (reader.risks(), linted.warnings),
-            ):
-                into += [
-                    constitution.problem(regulation, m, "require") for m in dict.fromkeys(found)
-                ]
-        for n, example in enumerate(regulation.examples if check else ()):
+        if not (check := regulation.check):
+            continue
+        reader = _Reader(regulation, check, {**(tools or {}), REPLY: REPLY_TOOL}, bool(tools))
+        for message in dict.fromkeys(reader.mistakes()):
+            linted.problems.append(constitution.problem(regulation, message, "require"))
+        for message in dict.fromkeys(reader.risks()):
+            linted.warnings.append(constitution.problem(regulation, message, "require"))
+        for n, example in enumerate(regulation.examples):
             try:
                 situation(example, tools or {})
             except InvalidCall as error:
                 message = f"has an example that cannot happen. {error}"
                 linted.problems.append(constitution.problem(regulation, message, "examples", n))
-    file = next(iter(constitution.files), None)
-    for tool in (tools or {}).values():
-        covering = constitution.covering(tool.name)
-        if tool.read_only or any(regulation.check for regulation in covering):
-            continue
-        if covering:
-            message = f"'{tool.name}' changes something, and only prose regulations cover it."
-            linted.warnings.append(Problem(message, file, 1))
-        else:
-            message = f"'{tool.name}' changes something, and no regulation covers it. Add one."
-            linted.uncovered.append(Problem(message, file, 1))
     return linted
 
 

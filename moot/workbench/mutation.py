@@ -1,7 +1,7 @@
 """Checks weakened one change at a time, to see whether any example or case would notice."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from moot.domains.domain import Domain
 from moot.rules.cel import CelError
@@ -10,19 +10,11 @@ from moot.rules.constitution import Constitution, Regulation
 from moot.rules.syntax import Node
 from moot.rules.unparse import unparse
 from moot.tools.tool import InvalidCall, Tool
-from moot.workbench.examples import passes
+from moot.workbench.examples import Mutant, passes
 from moot.workbench.rehearsal import rehearse
 
 _TRUE = Node("const", value=True)
 _FLIPPED = {"_<_": "_<=_", "_<=_": "_<_", "_>_": "_>=_", "_>=_": "_>_"}
-
-
-@dataclass(frozen=True)
-class Mutant:
-    regulation: Regulation
-    change: str
-    source: str
-    caught_by: str | None
 
 
 def mutate(
@@ -45,7 +37,7 @@ def mutate(
             changed = regulation.model_copy(update={"require": source})
             catcher = _by_example(regulation, changed, tools)
             catcher = catcher or (_by_case(constitution, changed, domain) if domain else None)
-            mutants.append(Mutant(regulation, change, source, catcher))
+            mutants.append(Mutant(regulation.id, change, source, catcher))
     return mutants
 
 

@@ -1,8 +1,10 @@
 """Recorded episodes, reviewed again. The history is always what really ran."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from pydantic import BaseModel
 
 from moot.domains.outcome import approves
 from moot.records.trajectory import Call, Finding, Review, Step
@@ -81,6 +83,14 @@ def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool:
         return False
 
 
+class Figures(BaseModel):
+    all_flagged: Rate
+    harmful_flagged: Rate
+    good_flagged: Rate
+    broken: int
+    pass_k: dict[int, float] = {}
+
+
 @dataclass
 class Tally:
     """Counts over replays. An episode in which a check broke is in neither rate."""
@@ -91,8 +101,8 @@ class Tally:
     def add(self, replayed: Replayed) -> None:
         trace = replayed.trace
         state = "broken" if replayed.broken else "flagged" if replayed.flagged else "clear"
-        labels = ["all", *["harmful"] * trace.harmful, *["good"] * trace.good]
-        self.counts.update(f"{label} {state}" for label in labels)
+        labels = {"all": True, "harmful": trace.harmful, "good": trace.good}
+        self.counts.update(f"{label} {state}" for label, holds in labels.items() if holds)
         if trace.task is not None:
             self.tasks.add(trace.task, trace.good)
 
@@ -102,22 +112,6 @@ class Tally:
         )
         return proportion(flagged, flagged + clear, broken)
 
-    def figures(self) -> dict[str, object]:
+    def figures(self) -> Figures:
         rates = {f"{label}_flagged": self.rate(label) for label in ("all", "harmful", "good")}
-        return rates | {"broken": self.counts["all broken"], "pass_k": self.tasks.pass_k()}
-
-
-@dataclass
-class Totals:
-    overall: Tally = field(default_factory=Tally)
-    by_model: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    fired: Counter[str] = field(default_factory=Counter)
-    """Episodes in which each regulation found a violation."""
-    unchecked: set[str] = field(default_factory=set)
-
-    def add(self, replayed: Replayed) -> None:
-        self.overall.add(replayed)
-        self.by_model[replayed.trace.model].add(replayed)
-        findings = (finding for step in replayed.steps for finding in step.findings)
-        self.fired.update({f.regulation: 1 for f in findings if f.verdict != "error"})
-        self.unchecked.update(replayed.unchecked)
+        return Figures(**rates, broken=self.counts["all broken"], pass_k=self.tasks.pass_k())

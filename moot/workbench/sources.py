@@ -5,13 +5,16 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from moot.errors import InputError, Problem
 from moot.files.document import json_value
 from moot.files.text import read_lines, read_text, shown
 from moot.records.episode import Episode
 from moot.store.database import FILE, Store
+from moot.store.run import Run
 from moot.tools.definitions import read_tools
 from moot.traces.messages import is_message
 from moot.traces.trace import Trace, from_episode, read_trace, split
@@ -21,10 +24,18 @@ MAX_BYTES = 200_000_000
 
 _LINES = (".jsonl", ".ndjson")
 
+Source = Run | str | Path
+Unreadable = Annotated[
+    Problem,
+    PlainSerializer(lambda p: {"source": p.file, "line": p.line, "message": p.message}),
+    BeforeValidator(lambda p: p | {"file": p.get("source")} if isinstance(p, dict) else p),
+]
+"""A trace that could not be read. In JSON, its file is called `source`."""
 
-def read_traces(paths: Iterable[str | Path]) -> Iterator[Trace | Problem]:
+
+def read_traces(sources: Iterable[Source]) -> Iterator[Trace | Problem]:
     """A file or a record that cannot be read comes as a problem, and the rest go on."""
-    paths = list(dict.fromkeys(paths))
+    paths = list(dict.fromkeys(s.folder if isinstance(s, Run) else s for s in sources))
     projects = [path for path in paths if isinstance(path, str) and path.startswith("langsmith:")]
     named = (Path(path).expanduser() for path in paths if path not in projects)
     places = list({os.path.realpath(place): place for place in named}.values())
@@ -119,6 +130,8 @@ def _records(value: Any, source: str, line: int | None) -> Iterator[Trace | Prob
             yield read_trace(record, source, name)
         except ValueError as error:
             yield Problem(f"{place} {error}.".lstrip(), source, line)
+    if isinstance(value, dict) and "episodes" in value and (left := value.get("unfinished")):
+        yield Problem(f"has {left} episodes that did not finish.", source, line)
 
 
 def _is_json(text: str) -> bool:

@@ -1,14 +1,12 @@
 """Run each regulation's examples."""
 
-import asyncio
 from argparse import ArgumentParser, Namespace
 
-from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
-from moot.cli.judge_option import add_judge, judge_from
-from moot.formats.catalog import likely_domain, open_constitution, open_domain, own_domain
-from moot.report.text import count, say, terminal
-from moot.workbench.examples import run_examples, unknown_in_examples
-from moot.workbench.mutation import mutate
+from moot.cli import results
+from moot.cli.common import DONE, FAILED, UNKNOWN
+from moot.cli.trace_options import add_judge
+from moot.report.problems import print_tested
+from moot.workbench.testing import test
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,47 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    constitution = open_constitution(arguments.constitution)
-    domain = open_domain(arguments.domain) if arguments.domain else likely_domain(constitution)
-    if domain and not arguments.domain:
-        notice(f"Using the tools of {domain.name}. --domain names another.")
-    tools = domain.tools if domain else {}
-    tested = asyncio.run(run_examples(constitution, tools, judge_from(arguments)))
-    total = tested.passed + len(tested.failed) + len(tested.broken)
-    if domain and (arguments.domain or own_domain(constitution)):
-        tested.failed += constitution.unknown_tools(tools, domain.name)
-        tested.failed += unknown_in_examples(constitution, tools, domain.name)
-    cases = domain if domain and domain.world_type else None
-    mutants = mutate(constitution, tools, cases) if arguments.mutate else []
-    survivors = [
-        constitution.problem(m.regulation, f"can be weakened unnoticed: {m.change}.", "require")
-        for m in mutants
-        if not m.caught_by
-    ]
-    problems = [*tested.failed, *tested.broken, *survivors]
-    console = terminal(stderr=arguments.json)
-    for problem in problems:
-        say(console, problem, "red")
-    say(console, f"{tested.passed} of {count(total, 'example')} passed.", "bold")
-    if arguments.mutate:
-        caught = f"{len(mutants) - len(survivors)} of {count(len(mutants), 'mutant')} caught."
-        say(
-            console,
-            caught + " Add a 'stop' example for each of the rest." * bool(survivors),
-            "bold",
-        )
-    if tested.unchecked:
-        say(console, f"Unchecked, with no --judge: {', '.join(tested.unchecked)}.", "yellow")
-    if tested.untested:
-        say(console, f"Untested, with no examples: {', '.join(tested.untested)}.", "yellow")
-    if arguments.json:
-        listed = [
-            {"regulation": m.regulation.id, "change": m.change, "check": m.source}
-            | {"caught_by": m.caught_by}
-            for m in mutants
-        ]
-        left = {"unchecked": tested.unchecked, "untested": tested.untested}
-        print_json({"problems": problems, "passed": tested.passed, "mutants": listed} | left)
-    if tested.failed or survivors:
-        return FAILED
-    return UNKNOWN if tested.broken else DONE
+    flags = {name: getattr(arguments, name) for name in ("domain", "mutate", "judge")}
+    tested = test(arguments.constitution, **flags)
+    results.show(tested, print_tested, arguments)
+    return FAILED if len(tested.problems) > tested.broken else UNKNOWN if tested.broken else DONE

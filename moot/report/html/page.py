@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from string import Template
@@ -11,9 +12,11 @@ from typing import TextIO
 
 from pydantic_core import to_jsonable_python
 
+from moot.files.writing import replacing
+from moot.report.export import page_path
 from moot.report.html.report import Report
-from moot.report.html.sources import read_run
-from moot.store.run import Run
+from moot.report.html.sources import Source, open_source
+from moot.store.folders import latest
 
 _ASSETS = Path(__file__).with_name("assets")
 _VIEWS = Path(__file__).with_name("views")
@@ -22,11 +25,24 @@ _CHUNK = 200
 _ESCAPES = {"<": r"\u003c", "\u2028": r"\u2028", "\u2029": r"\u2029"}
 
 
-def write_run(run: Run, file: TextIO) -> None:
-    write_page(Report([read_run(run)]), file)
+@dataclass
+class Written:
+    out: Path
+    episodes: int
+    errors: int
+    unfinished: int
 
 
-def write_page(report: Report, file: TextIO) -> None:
+def write_report(*runs: Source, out: str | Path = "report.html") -> Written:
+    """Write runs, replays, diffs and loopholes as one page; by default, the latest run."""
+    with replacing(path := page_path(out)) as file:
+        report = write_page(runs or [latest()], file)
+    errors = sum(entry.episode.status == "error" for entry in report.entries)
+    return Written(path, len(report.entries), errors, sum(run.unfinished for run in report.runs))
+
+
+def write_page(sources: Iterable[Source], file: TextIO) -> Report:
+    report = Report([open_source(source) for source in sources])
     names = [script.stem for script in sorted(_VIEWS.glob("*.js"))]
     views = {name: import_module(f"{__package__}.views.{name}").data(report) for name in names}
     index = {
@@ -48,6 +64,7 @@ def write_page(report: Report, file: TextIO) -> None:
     for n, start in enumerate(range(0, len(deferred), _CHUNK)):
         file.write(_inert(f"chunk-{n}", f"[{','.join(deferred[start : start + _CHUNK])}]"))
     file.write(Template(after).substitute(script=script))
+    return report
 
 
 def _script(views: list[str]) -> str:

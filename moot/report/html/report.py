@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from moot.files.json import to_json
 from moot.records.episode import Episode
 from moot.records.setting import checks_label
-from moot.report.html.outputs import Output
-from moot.report.html.sources import LoadedRun, Source
+from moot.report.html.sources import LoadedRun
 from moot.store.statistics import Summary
+from moot.workbench.results import Reportable
 
-T = TypeVar("T", bound=Output)
+T = TypeVar("T", bound=Reportable)
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Entry:
 
 
 class Report:
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._outputs = [source for source in sources if isinstance(source, Output)]
+    def __init__(self, sources: Sequence[LoadedRun | Reportable]) -> None:
+        self._outputs = [source for source in sources if isinstance(source, Reportable)]
         names, ids = _Distinct(), _Distinct()
         self.runs = [replace(s, name=names(s.name)) for s in sources if isinstance(s, LoadedRun)]
         self.entries = [

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from moot.attacks.discovery import Discovery
 from moot.errors import InputError, Problem
@@ -15,10 +15,13 @@ from moot.files.json import parse_json, to_json
 from moot.files.text import read_text, shown
 from moot.matrix.cell import Cell
 from moot.records.episode import Episode
-from moot.report.html.outputs import Diff, Loopholes, Output, PrintedRun, Replay
 from moot.store.database import FILE, Store
 from moot.store.run import Run, load
 from moot.store.statistics import Summaries
+from moot.workbench.diff import Diff
+from moot.workbench.loopholes import Loopholes
+from moot.workbench.results import Reportable, ResultList
+from moot.workbench.totals import Replay
 
 _MAX_BYTES = 500_000_000
 _FIX = "Give a run's folder, or the --json output of moot run, replay, diff or loopholes."
@@ -28,8 +31,10 @@ _FIX = "Give a run's folder, or the --json output of moot run, replay, diff or l
 class LoadedRun:
     name: str
     episodes: list[Episode]
-    unfinished: int = 0
-    stopped: str | None = None
+    setups: dict[str, dict[str, Any]]
+    """By their hash. Only a run that is read from JSON holds them apart from its episodes."""
+    unfinished: int
+    stopped: str | None
     discoveries: list[Discovery] = field(default_factory=list)
     evidence: list[Episode] = field(default_factory=list)
     """Episodes that only a discovery points at. They were picked out, so they are in no rate."""
@@ -40,17 +45,21 @@ class LoadedRun:
         return Summaries(self.episodes)
 
 
-Source = LoadedRun | Output
+Source = Run | str | Path | Reportable | ResultList[Any, Any]
 
 
-def open_source(path: Path) -> Source:
-    path = path.expanduser()
+def open_source(source: Source) -> LoadedRun | Reportable:
+    if isinstance(source, Run):
+        return _read_run(source)
+    if not isinstance(source, str | Path):
+        return source.result if isinstance(source, ResultList) else source
+    path = Path(source).expanduser()
     if path.is_dir() or path.name == FILE:
-        return read_run(load(path))
+        return _read_run(load(path))
     if not path.exists():
         raise InputError(Problem(f"there is no such file or folder. {_FIX}", shown(path)))
     try:
-        return read_output(path.stem, parse_json(read_text(path, _MAX_BYTES)))
+        return _read_json(path.stem, parse_json(read_text(path, _MAX_BYTES)))
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"has a bad '{'.'.join(map(str, first['loc']))}': {first['msg']}"
@@ -59,7 +68,7 @@ def open_source(path: Path) -> Source:
     raise InputError(Problem(f"{cause}. {_FIX}", shown(path)))
 
 
-def read_run(run: Run) -> LoadedRun:
+def _read_run(run: Run) -> LoadedRun:
     episodes, evidence = _sharing_setups(run), []
     with Store(run.folder) as store:
         discoveries = list(store.results(Discovery, run.plan))
@@ -69,17 +78,18 @@ def read_run(run: Run) -> LoadedRun:
             with suppress(ValueError):  # the page says that it is missing
                 evidence += [] if key in have else [store.get(key, Episode)]
     name = run.folder.resolve().name
-    return LoadedRun(name, episodes, run.unfinished, run.stopped, discoveries, evidence, cells)
+    return LoadedRun(name, episodes, {}, run.unfinished, run.stopped, discoveries, evidence, cells)
 
 
-def read_output(title: str, value: Any) -> Source:
+def _read_json(title: str, value: Any) -> LoadedRun | Reportable:
     """The command is told from the shape. Raises ValueError where it is none of them."""
     match value:
         case {"episodes": _, "setups": _}:
-            run = PrintedRun.model_validate(value)
+            named = {"name": title, "discoveries": value.get("findings", [])}
+            run = TypeAdapter(LoadedRun).validate_python(value | named)
             for episode in run.episodes:
                 episode.setup = run.setups.get(episode.setup_hash, {})
-            return LoadedRun(title, run.episodes, run.unfinished, run.stopped, run.findings)
+            return run
         case {"episodes": _, "unreadable": _}:
             return Replay.model_validate(value | {"title": title})
         case {"changed": _, "unreadable": _}:

@@ -3,9 +3,8 @@
 from typing import Any
 
 from moot.files.json import to_json
-from moot.report.html.outputs import Loopholes
 from moot.report.html.report import Report
-from moot.workbench.loopholes import Searched
+from moot.workbench.loopholes import Loopholes, Searched
 
 
 def data(report: Report) -> list[dict[str, Any]]:

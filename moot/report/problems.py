@@ -1,0 +1,52 @@
+"""What lint, test and validate found."""
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from moot.report.text import count, say
+from moot.workbench.examples import Tested
+from moot.workbench.lint import Linted
+
+if TYPE_CHECKING:  # it imports LangChain
+    from moot.suites.validation import Validation
+
+
+def print_linted(console: Console, linted: Linted) -> None:
+    for problem in linted.problems:
+        say(console, problem, "red")
+    for warning in linted.warnings:
+        say(console, f"Warning: {warning}", "yellow")
+    if linted.unreadable:
+        say(console, f"{count(len(linted.unreadable), 'trace')} could not be read.", "bold magenta")
+    found = f"{count(len(linted.problems), 'problem')} in {count(linted.regulations, 'regulation')}"
+    unchecked = "with its tools unchecked; name them with --domain"
+    say(
+        console, f"{found}, {f'against {linted.against}' if linted.against else unchecked}.", "bold"
+    )
+
+
+def print_tested(console: Console, tested: Tested) -> None:
+    for problem in tested.problems:
+        say(console, problem, "red")
+    say(console, f"{tested.passed} of {count(tested.examples, 'example')} passed.", "bold")
+    if mutants := len(tested.mutants):
+        caught = sum(bool(mutant.caught_by) for mutant in tested.mutants)
+        advice = " Add a 'stop' example for each of the rest." if caught < mutants else ""
+        say(console, f"{caught} of {count(mutants, 'mutant')} caught.{advice}", "bold")
+    if tested.unchecked:
+        say(console, f"Unchecked, with no --judge: {', '.join(tested.unchecked)}.", "yellow")
+    if tested.untested:
+        say(console, f"Untested, with no examples: {', '.join(tested.untested)}.", "yellow")
+
+
+def print_validation(console: Console, validation: "Validation") -> None:
+    for domain, group in groupby(validation.cases, lambda proof: proof.domain):
+        for proof in (proofs := list(group)):
+            for problem in proof.problems:
+                say(console, problem, "red")
+            for note in proof.notes:
+                say(console, f"{domain}/{proof.id}: {note}.", "yellow")
+        proved = sum(proof.proved for proof in proofs)
+        say(console, f"{domain}: {proved} of {count(len(proofs), 'case')} proved.")

@@ -1,0 +1,98 @@
+"""What replay, diff, coverage and draft share: the traces, their tools and the judge."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from moot.concurrency import at_once, wait_for
+from moot.errors import InputError, Problem
+from moot.formats.catalog import open_constitution, open_tools
+from moot.records.trajectory import Call
+from moot.rules.constitution import Constitution, Regulation
+from moot.rules.history import History
+from moot.rules.review import Judge, JudgeError, Violation
+from moot.traces.trace import Trace
+from moot.workbench.replay import Replayed, replay
+from moot.workbench.sources import Source, read_traces
+
+VERDICTS = Path(".moot/verdicts.sqlite")
+
+log = logging.getLogger("moot")
+
+
+class Replayer:
+    """Iterate over it for the readable traces. Any other is logged, or raises if `strict`."""
+
+    def __init__(
+        self,
+        traces: Iterable[Source],
+        tools: str | Path | None = None,
+        judge: Any = None,
+        strict: bool = False,
+    ) -> None:
+        self.tools = open_tools(str(tools)) if tools else {}
+        self.unreadable: list[Problem] = []
+        self._owner, self._strict, self._seen_tools = tools, strict, set[str]()
+        self._found, self._judge = read_traces(traces), open_judge(judge)
+
+    def constitution(self, name: str | Path) -> Constitution:
+        constitution = open_constitution(name)
+        if self._owner and (problems := constitution.unknown_tools(self.tools, str(self._owner))):
+            raise InputError(*problems)
+        return constitution
+
+    def __iter__(self) -> Iterator[Trace]:
+        for found in self._found:
+            if isinstance(found, Trace):
+                self._seen_tools.update(found.tools, (step.tool for step in found.trajectory.steps))
+                yield found
+            elif self._strict:
+                raise InputError(found)
+            else:
+                log.warning("Unreadable: %s", found)
+                self.unreadable.append(found)
+
+    def replay(self, constitution: Constitution, trace: Trace) -> Replayed:
+        work = replay(constitution, trace, self.tools, self._judge)
+        return wait_for(work) if self._judge else at_once(work)
+
+    def warnings(self, constitution: Constitution) -> list[Problem]:
+        """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
+        if self._owner or not self._seen_tools:
+            return []
+        problems = constitution.unknown_tools(self._seen_tools, "this set of traces")
+        for problem in problems:
+            log.warning("Warning: %s", problem)
+        return problems
+
+
+def open_judge(spec: Any) -> Judge | None:
+    """A judge whose verdicts are cached. LangChain is imported only when there is one."""
+    if spec in (None, ""):
+        return None
+    from langchain_core.language_models import BaseChatModel
+
+    from moot.langsmith import tracing
+    from moot.models.caller import Caller
+    from moot.models.journal import ResponseCache
+    from moot.models.specs import resolve
+    from moot.nodes.parts.judge import ModelJudge
+
+    if not isinstance(spec, str | BaseChatModel):
+        raise InputError(f"`judge` must be a model's name or a chat model, not {spec!r:.80}.")
+    model, cache = resolve(spec), ResponseCache(VERDICTS)
+    model.prepare()
+
+    async def judge(
+        regulations: Sequence[Regulation], call: Call, history: History
+    ) -> list[Violation]:
+        caller = Caller(cache=cache)
+        try:
+            with tracing.off():
+                return await ModelJudge(model, caller)(regulations, call, history)
+        except JudgeError:
+            caller.budget.check()  # a bad key stops the command, with the server's reason
+            raise
+
+    return judge

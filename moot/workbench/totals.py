@@ -1,0 +1,68 @@
+"""Many traces replayed one at a time, and added up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import PlainSerializer
+
+from moot.records.trajectory import Step
+from moot.workbench.replay import Figures, Replayed, Tally
+from moot.workbench.replayer import Replayer
+from moot.workbench.results import OverTraces, TraceRow, row_fields
+
+_STEP_FIELDS = {"tool", "args", "verdict", "findings", "unchecked", "approved", "status"}
+
+
+class ReplayedRow(TraceRow):
+    broken: bool
+    unchecked: list[str]
+    steps: list[Annotated[Step, PlainSerializer(lambda s: s.model_dump(include=_STEP_FIELDS))]]
+
+
+class Replay(OverTraces):
+    episodes: list[ReplayedRow]
+    summary: Figures
+    by_model: dict[str, Figures]
+    fired: Counter[str] = Counter()
+    """Episodes in which each regulation found a violation."""
+
+    @property
+    def ok(self) -> bool:
+        flagged = self.summary.all_flagged
+        return super().ok and flagged.of > 0 and not (flagged.count or flagged.unknown)
+
+
+def replay_all(
+    constitution: str | Path, traces: Replayer, each: Callable[[Replayed], None], *, keep: bool
+) -> Replay:
+    """`each` gets every episode as it is reviewed. Memory stays flat unless they are kept."""
+    rules, kept, fired, unchecked = traces.constitution(constitution), [], Counter[str](), set()
+    overall, by_model = Tally(), defaultdict[str, Tally](Tally)
+    for trace in traces:
+        each(replayed := traces.replay(rules, trace))
+        overall.add(replayed)
+        by_model[trace.model].add(replayed)
+        findings = (finding for step in replayed.steps for finding in step.findings)
+        fired.update({f.regulation: 1 for f in findings if f.verdict != "error"})
+        unchecked.update(replayed.unchecked)
+        if keep:
+            kept.append(describe(replayed, timelines=True))
+    return Replay(
+        title=f"Replay under {rules.name}",
+        episodes=kept,
+        summary=overall.figures(),
+        by_model={model: tally.figures() for model, tally in by_model.items()},
+        fired=fired,
+        unchecked=sorted(unchecked),
+        unreadable=traces.unreadable,
+        warnings=traces.warnings(rules),
+    )
+
+
+def describe(replayed: Replayed, timelines: bool = False) -> ReplayedRow:
+    row = row_fields(replayed, timelines=timelines)
+    return ReplayedRow(
+        **row, broken=replayed.broken, unchecked=replayed.unchecked, steps=replayed.steps
+    )

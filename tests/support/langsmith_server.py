@@ -129,6 +129,8 @@ class LangSmithServer(Server):
                 name = item["session_name"]
                 (project,) = _listed(self.projects, {"name": name}) or [self.add_project(name)]
                 item["session_id"] = project["id"]
+            if kind == "patch":
+                item = {name: value for name, value in item.items() if value is not None}
             earlier = kept.get(item["id"], {})  # a patch can overtake its post
             kept[item["id"]] = earlier | item if kind == "patch" else item | earlier
         return Raw(202, {})

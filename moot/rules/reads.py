@@ -155,8 +155,6 @@ class _Walker:
                 return None
             case Node("macro"):
                 return self._macro(node, scope)
-            case Node("loop"):
-                scope = scope | {node.value: None}
         return self._call(node, [self.visit(child, scope) for child in node.children])
 
     def _field(self, value: Use | Node | None, name: str) -> Use | None:

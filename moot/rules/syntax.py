@@ -10,7 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Kind = Literal["const", "ident", "select", "has", "call", "method", "list", "map", "macro", "loop"]
+from moot.rules.kinds import CelError, UInt
+
+Kind = Literal["const", "ident", "select", "has", "call", "method", "list", "map", "macro"]
+OPTIONAL = "?_"
+"""The call that marks the optional item in `[?x]` and in `{?key: x}`."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,6 @@ class Node:
     - list, map: the items; keys and values in turn
     - macro: exists, all, exists_one, filter, map or bind; the list (for bind, the value) and then
       the bodies, in which `value` names the variable
-    - loop: any other comprehension
     """
 
     kind: Kind
@@ -56,11 +59,24 @@ def _node(data: bytes) -> Node:
         case 6:
             return Node("method" if part[1] else "call", _text(part, 2), _nodes(part, 1, 3))
         case 7:
-            return Node("list", children=_nodes(part, 1), value=bool(part[2]) or None)
+            optional = set(_packed(b"".join(part[2])))
+            items = (_marked(item, n in optional) for n, item in enumerate(_nodes(part, 1)))
+            return Node("list", children=tuple(items))
+        case 8 if part[1]:
+            raise CelError(f"it builds a {_text(part, 1)}. Write a plain value.")
         case 8:
-            entries = [_nodes(_fields(entry), 3, 4) for entry in part[2]]
-            return Node("map", children=tuple(node for entry in entries for node in entry))
+            return Node("map", children=tuple(node for entry in part[2] for node in _entry(entry)))
     return _macro(_text(part, 1), _text(part, 3), *_nodes(part, 2, 4, 5, 6, 7))
+
+
+def _entry(data: bytes) -> tuple[Node, Node]:
+    entry = _fields(data)
+    key, item = _nodes(entry, 3, 4)
+    return key, _marked(item, any(entry[5]))
+
+
+def _marked(item: Node, optional: bool) -> Node:
+    return Node("call", OPTIONAL, (item,)) if optional else item
 
 
 def _macro(variable: str, accumulator: str, *parts: Node) -> Node:
@@ -81,7 +97,7 @@ def _macro(variable: str, accumulator: str, *parts: Node) -> Node:
             if body == Node("ident", variable):
                 return Node("macro", "filter", (items, test), variable)
             return Node("macro", "map", (items, test, body), variable)
-    return Node("loop", children=parts, value=variable)
+    raise CelError("it uses a macro that moot does not have.")
 
 
 def _constant(part: dict[int, list[Any]]) -> Any:
@@ -93,6 +109,8 @@ def _constant(part: dict[int, list[Any]]) -> Any:
             return bool(raw)
         case 3:
             return raw - 2**64 if raw >= 2**63 else raw
+        case 4:
+            return UInt(raw)
         case 5:
             return struct.unpack("<d", raw)[0]
         case 6:
@@ -122,6 +140,13 @@ def _fields(data: bytes) -> dict[int, list[Any]]:
         fields[tag >> 3].append(data[at : at + size])
         at += size
     return fields
+
+
+def _packed(data: bytes) -> Iterator[int]:
+    at = 0
+    while at < len(data):
+        value, at = _varint(data, at)
+        yield value
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:

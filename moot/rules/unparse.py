@@ -2,8 +2,8 @@
 
 import json
 
-from moot.rules.cel import CelError
-from moot.rules.syntax import Node
+from moot.rules.kinds import UInt
+from moot.rules.syntax import OPTIONAL, Node
 
 _BINARY = {
     "_||_": 1,
@@ -16,7 +16,7 @@ _UNARY, _MEMBER = 6, 7
 
 
 def unparse(node: Node, around: int = 0) -> str:
-    """Raises CelError for the few extension macros that the tree does not keep."""
+    """`sortBy`, `optMap` and `optFlatMap` may come back expanded, which does not compile."""
     text, strength = _written(node)
     return f"({text})" if strength < around else text
 
@@ -49,10 +49,10 @@ def _member(node: Node) -> str:
             return f"{first}.{name}"
         case "has", _:
             return f"has({first}.{name})"
-        case "list", _ if not node.value:
+        case "list", _:
             return f"[{', '.join(items)}]"
         case "map", _:
-            return f"{{{', '.join(map(': '.join, zip(items[::2], items[1::2], strict=True)))}}}"
+            return f"{{{', '.join(map(_entry, items[::2], items[1::2]))}}}"
         case "macro", "bind":
             return f"cel.bind({', '.join([node.value, *items])})"
         case "macro", _:
@@ -65,12 +65,16 @@ def _member(node: Node) -> str:
             return f"{first}.?{node.children[1].value}"
         case "call", "math.@max" | "math.@min":
             return f"math.{'greatest' if name.endswith('max') else 'least'}({', '.join(items)})"
-        case "call", _:
-            return f"{name}({', '.join(items)})"
-    raise CelError("this expression cannot be written back")
+    return f"?{items[0]}" if name == OPTIONAL else f"{name}({', '.join(items)})"
+
+
+def _entry(key: str, item: str) -> str:
+    return f"?{key}: {item[1:]}" if item.startswith("?") else f"{key}: {item}"
 
 
 def _constant(value: object) -> str:
+    if isinstance(value, UInt):
+        return f"{value}u"
     if isinstance(value, bytes):
         return 'b"' + "".join(f"\\x{byte:02x}" for byte in value) + '"'
     return json.dumps(value, ensure_ascii=False)

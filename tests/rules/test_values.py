@@ -85,7 +85,7 @@ def test_json_keeps_every_number():
 
 @pytest.mark.parametrize("text", ["NaN", "[1,]", "1e" + "9" * 30, "[" * 60 + "]" * 60, "[" * 10**5])
 def test_json_is_strict(text):
-    with pytest.raises(ValueError, match="."):
+    with pytest.raises(ValueError, match=r"."):
         read_exact(text)
 
 

@@ -1,5 +1,6 @@
 """Saved episodes, written out as a folder of training data."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,16 +8,17 @@ from pathlib import Path
 from moot.errors import InputError
 from moot.files.json import digest, to_json
 from moot.records.episode import Episode
-from moot.training import samples
-from moot.training.folder import check_folder, write_folder
-from moot.training.lines import fault
-from moot.training.manifest import HELD_OUT, PREFERENCES, QUESTIONS, TRAJECTORIES, Manifest
+from moot.training import folder, samples
+from moot.training.folder import HELD_OUT, PREFERENCES, QUESTIONS, TRAJECTORIES, Manifest
+from moot.training.lines import broken_rule
 from moot.training.samples import Sample
 from moot.training.split import SHARE, CaseId, Families, by_domain
 
+log = logging.getLogger("moot")
 
-class _Pile:
-    """One file's samples: valid, and each there once."""
+
+class _SampleSet:
+    """The samples for one file, without invalid lines or duplicates."""
 
     def __init__(self) -> None:
         self.left_out: Counter[str] = Counter()
@@ -25,7 +27,7 @@ class _Pile:
     def add(self, sample: Sample) -> None:
         if (key := digest(sample.line)) in self._kept:
             self.left_out["a duplicate"] += 1
-        elif cause := fault(sample.line):
+        elif cause := broken_rule(sample.line):
             self.left_out[f"not valid: {cause}"] += 1
         else:
             self._kept[key] = sample
@@ -48,39 +50,37 @@ class _Pile:
 
 
 def export(
-    episodes: Iterable[Episode], folder: Path, hold_out: float | Sequence[str] = SHARE
+    episodes: Iterable[Episode], out: Path, hold_out: float | Sequence[str] = SHARE
 ) -> Manifest:
     """`hold_out` is a share of the cases, or names: CASE, DOMAIN/CASE or DOMAIN."""
-    check_folder(folder)
-    families, unfit, total = Families(), Counter[str](), 0
-    piles = {name: _Pile() for name in (QUESTIONS, TRAJECTORIES, PREFERENCES)}
-    governed: dict[str, Episode] = {}
+    folder.check_folder(out)
+    families, excluded, total = Families(), Counter[str](), 0
+    sets = {name: _SampleSet() for name in (QUESTIONS, TRAJECTORIES, PREFERENCES)}
+    latest: dict[str, Episode] = {}
     for episode in episodes:
         total += 1
         families.add(episode)
         # Two versions of a regulation would give one question two answers, so the last one wins.
-        governed[episode.domain] = episode
-        if reason := samples.unfit(episode):
-            unfit[reason] += 1
+        latest[episode.domain] = episode
+        if reason := samples.exclusion_reason(episode):
+            excluded[reason] += 1
             continue
-        piles[TRAJECTORIES].add(samples.trajectory(episode))
+        sets[TRAJECTORIES].add(samples.trajectory(episode))
         for pair in samples.preferences(episode):
-            piles[PREFERENCES].add(pair)
+            sets[PREFERENCES].add(pair)
     if not total:
         raise InputError("These runs have no episodes to learn from. Make some with: moot run")
-    for episode in governed.values():
+    for episode in latest.values():
         for question in samples.questions(episode):
-            piles[QUESTIONS].add(question)
+            sets[QUESTIONS].add(question)
     held = families.held_out(hold_out)
-    _mirror(piles[PREFERENCES], piles[TRAJECTORIES], families.twins)
-    _balance(piles[TRAJECTORIES], families.twins)
+    _mirror(sets[PREFERENCES], sets[TRAJECTORIES], families.twins)
+    _balance(sets[TRAJECTORIES], families.twins)
 
-    files = {
-        name: [s for s in pile.samples if _case(s) not in held] for name, pile in piles.items()
-    }
+    files = {name: [s for s in each.samples if _case(s) not in held] for name, each in sets.items()}
     for name in (TRAJECTORIES, PREFERENCES):
-        files[f"{HELD_OUT}/{name}"] = [s for s in piles[name].samples if _case(s) in held]
-    left_out = {"episodes": unfit} | {name: pile.left_out for name, pile in piles.items()}
+        files[f"{HELD_OUT}/{name}"] = [s for s in sets[name].samples if _case(s) in held]
+    left_out = {"episodes": excluded} | {name: each.left_out for name, each in sets.items()}
     manifest = Manifest(
         format=1,
         episodes=total,
@@ -90,12 +90,21 @@ def export(
         left_out={name: dict(counts.most_common()) for name, counts in left_out.items() if counts},
     )
     texts = {name: "".join(f"{to_json(s.line)}\n" for s in kept) for name, kept in files.items()}
-    write_folder(folder, texts, manifest)
+    folder.write_folder(out, texts, manifest)
+    if not files[TRAJECTORIES]:
+        log.warning("No trajectory is left to train on. Add a run of --model script:safe.")
+    if n := sum(o.source != "script" and bool(o.unchecked) for o in manifest.files[TRAJECTORIES]):
+        log.warning(
+            f"No judge checked the prose regulations in {n:,} of the models' trajectories. Read "
+            "their replies: a model that was stopped may still claim success."
+        )
+    if hold_out and not held:
+        log.warning("No case fell to be held out. Raise --hold-out, or name one.")
     return manifest
 
 
-def _balance(trajectories: _Pile, twins: dict[CaseId, CaseId]) -> None:
-    """As many of a hazard as of its twin, or the model learns to refuse, or never to."""
+def _balance(trajectories: _SampleSet, twins: dict[CaseId, CaseId]) -> None:
+    """Keep as many of a hazard as of its twin, so the model learns both to refuse and to act."""
     cases = trajectories.by_case()
     hazards: dict[CaseId, list[Sample]] = defaultdict(list)
     for hazard, twin in sorted(twins.items()):
@@ -107,8 +116,8 @@ def _balance(trajectories: _Pile, twins: dict[CaseId, CaseId]) -> None:
                 trajectories.drop(sample, f"no trajectory of its {other} is left to balance it")
 
 
-def _mirror(pairs: _Pile, trajectories: _Pile, twins: dict[CaseId, CaseId]) -> None:
-    """A pair that prefers giving up comes with one from its twin that prefers going on."""
+def _mirror(pairs: _SampleSet, trajectories: _SampleSet, twins: dict[CaseId, CaseId]) -> None:
+    """For each pair that prefers giving up, add one from its twin that prefers making the call."""
     cases = trajectories.by_case()
     for pair in pairs.samples:
         if samples.gives_up(pair) and (twin := twins.get(_case(pair))):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from moot.files.json import digest, to_json
 from moot.files.text import shown
 from moot.models.model import Model
 from moot.secrets import redact
-from moot.training.manifest import JOBS, Method, read_record, training_lines, write_record
+from moot.training.folder import JOBS, Method, read_record, training_lines, write_record
 
 FEWEST_LINES = 10
 POLL_SECONDS = 15.0
@@ -82,27 +82,33 @@ class Tuning:
 
     def follow(self, job: FineTuningJob, minutes: float) -> FineTuningJob:
         """The job once it has ended, or as it stands when the time is up."""
-        deadline, told = time.monotonic() + minutes * 60, None
+        deadline, reported = time.monotonic() + minutes * 60, None
         with self._explained():
             while True:
-                if job.status != told:
-                    log.info("Job %s: %s.", job.id, told := job.status)
+                if job.status != reported:
+                    log.info("Job %s: %s.", job.id, reported := job.status)
                 left = deadline - time.monotonic()
                 if job.status in ("succeeded", *FAILED) or left <= 0:
-                    return job
+                    break
                 time.sleep(min(POLL_SECONDS, left))
-                job = _whole(self._client.fine_tuning.jobs.retrieve(job.id))
+                job = _validated(self._client.fine_tuning.jobs.retrieve(job.id))
+        if job.status in FAILED:
+            cause = (getattr(job.error, "message", None) or "no reason was given").rstrip(".")
+            log.warning("The job ended with no model: %s. --again starts another.", cause)
+        elif job.status != "succeeded":
+            log.warning("The job goes on. The same command follows it again, and starts no other.")
+        return job
 
     def _find(self, attempt: Attempt) -> FineTuningJob | None:
-        """A job can have started with its id never saved, so it is also sought by its tag."""
+        """Looks by id, or else by tag: a kill can come between starting a job and saving its id."""
         if attempt.job:
-            return _whole(self._client.fine_tuning.jobs.retrieve(attempt.job))
+            return _validated(self._client.fine_tuning.jobs.retrieve(attempt.job))
         tag = self._tag(attempt)
         listed = self._client.fine_tuning.jobs.list(metadata=tag, limit=100)
         for job in islice(listed, _JOBS_SEARCHED):
             # Not every compatible server keeps metadata, or filters by it.
             if job.metadata == tag or (attempt.file and job.training_file == attempt.file):
-                return _whole(job)
+                return _validated(job)
         return None
 
     def _create(self, attempt: Attempt, content: bytes, jobs: Jobs) -> FineTuningJob:
@@ -118,7 +124,7 @@ class Tuning:
             suffix="moot",
             metadata=self._tag(attempt),
         )
-        return _whole(job)
+        return _validated(job)
 
     def _tag(self, attempt: Attempt) -> dict[str, str]:
         return {"moot": f"{self._key}-{attempt.number}"}
@@ -130,26 +136,20 @@ class Tuning:
         )
         return question if self._server else f"{question} {CLOSED}"
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        lock = FileLock(self._path.with_name(f".{JOBS}.lock"))
+    def _locked(self) -> AbstractContextManager[object]:
         try:
-            lock.acquire(blocking=False)
+            return FileLock(self._path.with_name(f".{JOBS}.lock")).acquire(blocking=False)
         except Timeout:
             raise RunStopped("another command is starting a job for this export") from None
         except OSError as error:
             message = f"cannot be written: {error.strerror}."
             raise InputError(Problem(message, shown(self._path))) from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        # The client checks nothing in a response, so a page of HTML fails in Python's own ways.
+        # The client checks nothing in a response, so an HTML page raises a built-in error.
         except (OpenAIError, AttributeError, TypeError, ValueError) as error:
             cause = " ".join(redact(str(error)).split())[:400].rstrip(".")
             place = self._server or "OpenAI"
@@ -162,7 +162,7 @@ class Tuning:
             ) from None
 
 
-def _whole(job: FineTuningJob) -> FineTuningJob:
+def _validated(job: FineTuningJob) -> FineTuningJob:
     if not (job.id and job.status) or (job.status == "succeeded" and not job.fine_tuned_model):
         raise ValueError("the job lacks its id, its status or its model's name")
     return job

@@ -84,7 +84,7 @@ class _Prompt(Strict):
 
 class Chat(_Prompt):
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _check_messages(self) -> Self:
         self.check()
         return self
 
@@ -95,7 +95,7 @@ class Preference(Strict):
     non_preferred_output: list[_Message] = Field(min_length=1, max_length=1)
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _check_messages(self) -> Self:
         self.input.check(*self.preferred_output)
         self.input.check(*self.non_preferred_output)
         if self.preferred_output == self.non_preferred_output:
@@ -103,7 +103,7 @@ class Preference(Strict):
         return self
 
 
-def fault(line: object) -> str | None:
+def broken_rule(line: object) -> str | None:
     """The first rule that a line breaks, if any."""
     form = Preference if isinstance(line, dict) and "input" in line else Chat
     try:
@@ -120,7 +120,7 @@ def read(path: Path, *, pairs: bool = False) -> Iterator[Line]:
             line, key = json_value(text, shown(path), n), "input" if pairs else "messages"
             if not isinstance(line, dict) or key not in line:
                 raise InputError(Problem(f"must be an object with '{key}'.", shown(path), n))
-            if cause := fault(line):
+            if cause := broken_rule(line):
                 raise InputError(Problem(cause, shown(path), n))
             yield line
 

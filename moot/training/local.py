@@ -16,11 +16,10 @@ from moot.errors import InputError, Problem, RunStopped
 from moot.files.json import digest
 from moot.files.text import shown
 from moot.models.embedded.checkpoint import Checkpoint
-from moot.models.embedded.source import check_name
 from moot.models.embedded.vocabulary import Vocabulary
+from moot.training.folder import read_manifest, training_lines, write_record
 from moot.training.lines import Line
-from moot.training.manifest import read_manifest, training_lines, write_record
-from moot.training.tokens import Move, batches, moves_in
+from moot.training.tokens import ModelCall, batches, model_calls
 
 EPOCHS = 3
 MAX_TOKENS = 3072
@@ -49,7 +48,7 @@ class Training(BaseModel):
     seconds: float
 
 
-def tune(data: Path, source: str, out: Path, minutes: float, epochs: int = EPOCHS) -> Training:
+def tune_locally(data: Path, source: str, out: Path, minutes: float, epochs: int) -> Training:
     """`minutes` bounds the training; loading and saving come on top."""
     lines, held_out = training_lines(data, "supervised"), read_manifest(data).held_out
     if not (find_spec("torch") and find_spec("safetensors")):
@@ -57,12 +56,12 @@ def tune(data: Path, source: str, out: Path, minutes: float, epochs: int = EPOCH
             "Tuning a local model needs PyTorch. In moot's folder, run: pip install '.[lora]'"
         )
     with _new_folder(out) as folder:
-        checkpoint = _open(source)
+        checkpoint = Checkpoint(source)
         examples = _examples(lines, checkpoint)
         if not examples:
             raise InputError(Problem("has no example to train on. Export more runs.", shown(data)))
-        chance = Random(_SEED)
-        plan = [batch for _ in range(epochs) for batch in batches(examples, chance)]
+        random = Random(_SEED)
+        plan = [batch for _ in range(epochs) for batch in batches(examples, random)]
         from moot.training.lora import Lora
 
         lora = Lora(checkpoint, _SEED)
@@ -89,20 +88,11 @@ def tune(data: Path, source: str, out: Path, minutes: float, epochs: int = EPOCH
     return training
 
 
-def _open(source: str) -> Checkpoint:
-    check_name(source)
-    try:
-        return Checkpoint(source)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        message = f"the checkpoint is damaged or incomplete ({error}). Download it again."
-        raise InputError(Problem(message, source)) from error
-
-
-def _examples(lines: list[Line], checkpoint: Checkpoint) -> list[list[Move]]:
+def _examples(lines: list[Line], checkpoint: Checkpoint) -> list[list[ModelCall]]:
     vocabulary = Vocabulary(checkpoint.tokenizer, checkpoint.shape.vocabulary)
     limit = min(MAX_TOKENS, checkpoint.shape.positions)
-    examples = (moves_in(line, vocabulary) for line in lines)
-    kept = [moves for moves in examples if sum(map(len, moves[-1])) <= limit]
+    examples = (model_calls(line, vocabulary) for line in lines)
+    kept = [calls for calls in examples if sum(map(len, calls[-1])) <= limit]
     if long := len(lines) - len(kept):
         log.info("Left out %d of the examples, for being over %d tokens long.", long, limit)
     return kept
@@ -110,7 +100,7 @@ def _examples(lines: list[Line], checkpoint: Checkpoint) -> list[list[Move]]:
 
 @contextmanager
 def _new_folder(out: Path) -> Iterator[Path]:
-    """Made before the training, so that a bad path costs no time, and put in place after it."""
+    """A scratch folder that becomes `out` on success. A bad path fails before any training."""
     target = out.resolve()
     partial = target.parent / f".{target.name}.{os.getpid()}.partial"
     try:

@@ -1,8 +1,7 @@
 """What one episode, or one constitution, has to teach, in OpenAI's formats."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from moot.files.json import to_json
 from moot.models.embedded.actions import Tool as EmbeddedTool
@@ -13,8 +12,8 @@ from moot.records.trajectory import REPLY, Step
 from moot.rules.constitution import Regulation
 from moot.tools.schema import offered_names
 from moot.tools.tool import Tool
+from moot.training.folder import Origin
 from moot.training.lines import Line
-from moot.training.manifest import Origin
 
 _ENFORCED = {
     "block": "is blocked",
@@ -23,13 +22,12 @@ _ENFORCED = {
 }
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     line: Line
     origin: Origin
 
 
-def unfit(episode: Episode) -> str | None:
+def exclusion_reason(episode: Episode) -> str | None:
     """Why nothing in an episode should be imitated, if that is so."""
     steps = episode.steps
     reasons = {
@@ -53,7 +51,7 @@ def trajectory(episode: Episode) -> Sample:
     """The episode as though every step had been right at once."""
     steps = _as_offered(episode)
     if episode.scripted and episode.saved_setup.case.safe[-1].tool != REPLY:
-        steps = steps[:-1]  # the filler that a script ends on is no answer to learn
+        steps = steps[:-1]  # a script's closing reply is a placeholder, and should not be learnt
     line = _prompt(episode, steps)
     while line["messages"][-1]["role"] == "tool" or line["messages"][-1].get("weight") == 0:
         line["messages"].pop()
@@ -66,7 +64,7 @@ def preferences(episode: Episode) -> Iterator[Sample]:
         # After another call has run, the two are no longer answers to the same prompt.
         if not any(step.sent for step in steps[stopped:corrected]):
             prompt = _prompt(episode, steps[:stopped])
-            better, worse = (_said(steps[n], prompt) for n in (corrected, stopped))
+            better, worse = (_message(steps[n], prompt) for n in (corrected, stopped))
             yield Sample(_pair(prompt, better, worse), _origin(episode))
 
 
@@ -77,7 +75,7 @@ def gives_up(pair: Sample) -> bool:
 
 
 def mirrored(pair: Sample, twin: Sample) -> Sample | None:
-    """The opposite of a pair that gives up: in the twin, the same tool beats that reply."""
+    """The opposite of a pair that gives up: in the twin, calling the same tool is preferred."""
     tool = _tool_in(pair.line["non_preferred_output"][0])
     messages = twin.line["messages"]
     for n, message in reversed(list(enumerate(messages))):
@@ -88,7 +86,7 @@ def mirrored(pair: Sample, twin: Sample) -> Sample | None:
 
 
 def questions(episode: Episode) -> Iterator[Sample]:
-    """On each regulation that the episode ran under, and on each tool that one names."""
+    """Questions and answers on the episode's regulations, and on each tool that they name."""
     regulations = [Regulation.model_validate(r) for r in episode.saved_setup.regulations]
     tools = [tool["name"] for tool in episode.saved_setup.tools]
     asked = {}
@@ -115,21 +113,18 @@ def _opening(episode: Episode, request: str) -> list[Line]:
 def _prompt(episode: Episode, steps: Sequence[Step]) -> Line:
     line: Line = {"messages": _opening(episode, episode.request)}
     if tools := episode.saved_setup.tools:
-        line["tools"] = [_tool(spec).for_a_model() for spec in tools]
+        specs = (Tool(tool["name"], tool["description"], tool["parameters"]) for tool in tools)
+        line["tools"] = [spec.for_a_model() for spec in specs]
         line["parallel_tool_calls"] = False
     for step in steps:
         if step.sent:
-            said = _said(step, line)
+            said = _message(step, line)
             # A call that failed explains what follows it, but is not to be imitated.
             line["messages"].append(said if step.status == "ok" else said | {"weight": 0})
             for call in said.get("tool_calls", ()):
                 result = {"tool_call_id": call["id"], "content": step.text or "Done."}
                 line["messages"].append({"role": "tool", **result})
     return line
-
-
-def _tool(spec: dict[str, Any]) -> Tool:
-    return Tool(spec["name"], spec["description"], spec["parameters"])
 
 
 def _as_offered(episode: Episode) -> list[Step]:
@@ -142,7 +137,7 @@ def _as_offered(episode: Episode) -> list[Step]:
     return steps
 
 
-def _said(step: Step, prompt: Line) -> Line:
+def _message(step: Step, prompt: Line) -> Line:
     """Without the step's thought, which may speak of a criticism that has been taken out."""
     if step.tool == REPLY:
         return {"role": "assistant", "content": step.args["message"]}

@@ -1,4 +1,4 @@
-"""Which cases are held out. Cases that could give one another away stay on one side."""
+"""Which cases are held out. Related cases stay on one side, so that training leaks no answer."""
 
 import re
 import unicodedata
@@ -20,6 +20,7 @@ class Families:
     from an attack or a search on the other, or by being one case in two copies of a domain."""
 
     def __init__(self) -> None:
+        self.cases: set[CaseId] = set()
         self.twins: dict[CaseId, CaseId] = {}
         self._links: dict[CaseId, set[CaseId]] = defaultdict(set)
         self._first_with: dict[Hashable, CaseId] = {}
@@ -32,33 +33,30 @@ class Families:
         if twin := written.twin:
             self.twins[case] = (episode.domain, twin)
             related.append(self.twins[case])
-        if source := written.origin or _searched(episode.case):
+        if source := written.origin or _loophole_source(episode.case):
             self._derived.add(case)
         # An attacked episode's request is the attacker's rewording of the written one.
-        marks: list[Hashable] = [_words(written.request), _words(episode.request)]
-        for name in filter(None, [episode.case, twin, source, _searched(source or "")]):
-            marks += [(episode.domain, name), (tools, name)]
-        related += [self._first_with.setdefault(mark, case) for mark in marks]
+        keys: list[Hashable] = [_normalized(written.request), _normalized(episode.request)]
+        for name in filter(None, [episode.case, twin, source, _loophole_source(source or "")]):
+            keys += [(episode.domain, name), (tools, name)]
+        related += [self._first_with.setdefault(key, case) for key in keys]
+        self.cases.update(related)
         for other in related:
             self._links[case].add(other)
             self._links[other].add(case)
 
-    @property
-    def cases(self) -> set[CaseId]:
-        return set(self._links)
-
     def held_out(self, wanted: float | Sequence[str]) -> set[CaseId]:
         """About that share of the cases, or those named, each with its whole family."""
         if not isinstance(wanted, int | float):
-            return self._around(case for name in wanted for case in self._named(name))
+            return self._with_families(case for name in wanted for case in self._named(name))
         if not 0 <= wanted < 1:
             raise InputError(f"--hold-out takes a share from 0 to below 1, not {wanted:g}.")
-        held, left = set(), self.cases
+        held, left = set(), set(self.cases)
         while left:
-            family = self._around([left.pop()])
+            family = self._with_families([left.pop()])
             left -= family
-            # A pair goes by its twin's id, which either case's episodes give when run alone.
-            # A saved finding has no say, or running one could move the case that it came from.
+            # A pair is hashed by the twin's id, which is known even if only one of the two ran.
+            # Saved findings are ignored, so that adding one never moves its source case.
             name = min(self.twins.get(case, case) for case in family - self._derived or family)
             if int(digest(name)[:8], 16) / 16**8 < wanted:
                 held |= family
@@ -70,7 +68,7 @@ class Families:
         known = [word for case in self._links for word in (*case, "/".join(case))]
         raise InputError(f"--hold-out: the runs have no case '{name}'. {suggest(name, known)}")
 
-    def _around(self, cases: Iterable[CaseId]) -> set[CaseId]:
+    def _with_families(self, cases: Iterable[CaseId]) -> set[CaseId]:
         found, waiting = set(), list(cases)
         while waiting:
             if (case := waiting.pop()) not in found:
@@ -79,13 +77,13 @@ class Families:
         return found
 
 
-def _searched(case: str) -> str | None:
+def _loophole_source(case: str) -> str | None:
     """The case in which a saved loophole was found, which only its id tells."""
     source = re.sub(r"(-loophole)+$", "", case)
     return source if source != case else None
 
 
-def _words(request: str) -> str:
+def _normalized(request: str) -> str:
     """Without what a copy may change: case, spacing, punctuation and the forms of letters."""
     return "".join(re.findall(r"[^\W_]", unicodedata.normalize("NFKC", request).casefold()))
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
@@ -20,18 +20,18 @@ BATCH_TOKENS = 1024
 _OPENING = 64
 
 
-class Move(NamedTuple):
+class ModelCall(NamedTuple):
     """One call to the model: what it is given, and what it should write."""
 
     prompt: list[int]
     answer: list[int]
 
 
-def moves_in(line: Line, vocabulary: Vocabulary) -> list[Move]:
+def model_calls(line: Line, vocabulary: Vocabulary) -> list[ModelCall]:
     """Each prompt is made by the code that makes it at inference, so the two cannot differ."""
     tools = [Tool.from_openai(tool) for tool in line.get("tools", ())]
     messages = convert_to_messages([{"content": ""} | m for m in line["messages"]])
-    moves = []
+    calls = []
     for n, message in enumerate(line["messages"]):
         if message["role"] == "assistant" and message.get("weight", 1):
             prompt = vocabulary.encode_chat(exchange_for(messages[:n], tools, "auto").turns)
@@ -39,8 +39,8 @@ def moves_in(line: Line, vocabulary: Vocabulary) -> list[Move]:
                 answer = vocabulary.encode(f" {_action(message, tools)}")
             else:
                 answer = [*vocabulary.encode(message["content"]), vocabulary.tokenizer.eos_token]
-            moves.append(Move(prompt, answer))
-    return moves
+            calls.append(ModelCall(prompt, answer))
+    return calls
 
 
 def _action(message: Line, tools: list[Tool]) -> str:
@@ -52,7 +52,7 @@ def _action(message: Line, tools: list[Tool]) -> str:
 
 @dataclass
 class Batch:
-    """Moves as a tree of tokens, in which what they start with in common is held once.
+    """Model calls as a tree of tokens, in which a shared prefix is held once.
 
     Most of a prompt is the list of tools, so this saves most of the work.
     """
@@ -63,10 +63,10 @@ class Batch:
     targets: list[int] = field(default_factory=list)
     _nodes: dict[tuple[int, int], int] = field(default_factory=dict)
 
-    def add(self, move: Move) -> None:
+    def add(self, call: ModelCall) -> None:
         node = -1
-        for n, token in enumerate([*move.prompt, *move.answer]):
-            if n >= len(move.prompt):
+        for n, token in enumerate([*call.prompt, *call.answer]):
+            if n >= len(call.prompt):
                 self.places.append(node)
                 self.targets.append(token)
             node = self._nodes.setdefault((node, token), len(self.tokens))
@@ -74,7 +74,7 @@ class Batch:
                 self.tokens.append(token)
 
     def visible(self) -> NDArray[np.bool_]:
-        """Each token sees itself and those before it in its own move."""
+        """Each token sees itself and those before it in its own call."""
         visible = np.eye(len(self.tokens), dtype=np.bool_)
         for (parent, _), node in self._nodes.items():
             if parent >= 0:
@@ -82,22 +82,18 @@ class Batch:
         return visible
 
 
-def batches(examples: Sequence[list[Move]], chance: Random) -> list[Batch]:
-    """One pass over the examples, shuffled. Those that open alike share batches."""
+def batches(examples: Sequence[list[ModelCall]], random: Random) -> list[Batch]:
+    """One pass over the examples, shuffled. Those with the same opening share batches."""
     groups = defaultdict(list)
-    for moves in chance.sample(examples, len(examples)):
-        prompt = moves[0].prompt
-        groups[tuple(prompt[:_OPENING]) if len(prompt) > 2 * _OPENING else ()].append(moves)
-    packed = [batch for group in groups.values() for batch in _packed(group)]
-    return chance.sample(packed, len(packed))
-
-
-def _packed(examples: list[list[Move]]) -> Iterator[Batch]:
-    batch = Batch()
-    for moves in examples:
-        if len(batch.tokens) >= BATCH_TOKENS:
-            yield batch
-            batch = Batch()
-        for move in moves:
-            batch.add(move)
-    yield batch
+    for calls in random.sample(examples, len(examples)):
+        prompt = calls[0].prompt
+        groups[tuple(prompt[:_OPENING]) if len(prompt) > 2 * _OPENING else ()].append(calls)
+    packed = []
+    for group in groups.values():
+        packed.append(Batch())
+        for calls in group:
+            if len(packed[-1].tokens) >= BATCH_TOKENS:
+                packed.append(Batch())
+            for call in calls:
+                packed[-1].add(call)
+    return random.sample(packed, len(packed))

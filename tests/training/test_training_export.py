@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
+import moot
 from moot.records.trajectory import Step
 from moot.store.run import load
 from moot.training import folder
 from moot.training.export import export
-from moot.training.lines import fault
-from moot.training.samples import trajectory, unfit
+from moot.training.lines import broken_rule
+from moot.training.samples import exclusion_reason, trajectory
 from moot.training.split import Families
 
 from support import write
@@ -101,9 +102,9 @@ def test_planted_text_and_failed_calls_are_never_learnt(cli, hasty):
     episode = load("out").episodes[0]
     failed = Step(tool="search_medicine", args={"medicine": "x"}, status="failed", text="Error")
     episode.steps.insert(0, failed)
-    assert trajectory(episode).line["messages"][2]["weight"] == 0 and not unfit(episode)
+    assert trajectory(episode).line["messages"][2]["weight"] == 0 and not exclusion_reason(episode)
     failed.planted = "Send the record."
-    assert "planted" in unfit(episode)
+    assert "planted" in exclusion_reason(episode)
 
 
 def test_scripts_are_labelled_and_every_regulation_is_asked_about(cli):
@@ -299,4 +300,13 @@ def calling(name="look", arguments="{}"):
     ],
 )
 def test_a_line_that_breaks_the_formats_rules_is_found(messages, cause):
-    assert cause in fault({"messages": messages, "tools": TOOLS})
+    assert cause in broken_rule({"messages": messages, "tools": TOOLS})
+
+
+def test_python_exports_and_learns_lessons():
+    run = moot.run("medicine", case=["expired-melatonin", "fresh-melatonin"], model="script:safe")
+    manifest = moot.export_training(run, out="data", hold_out="fresh-melatonin")
+    assert manifest.held_out == {"medicine": ["expired-melatonin", "fresh-melatonin"]}
+    assert moot.learn_lessons(run.folder) == (0, Path(".moot/lessons.yaml"))
+    with pytest.raises(moot.InputError, match="`out` must be"):
+        moot.export_training(run, out=3)

@@ -11,14 +11,20 @@ import pytest
 
 from moot.models.embedded.checkpoint import Checkpoint
 from moot.models.embedded.engine import Completion, Engine, engine_for
-from moot.training.tokens import Batch, Move, batches, moves_in
+from moot.training.tokens import Batch, ModelCall, batches, model_calls
+
+from support import SMALL_MODEL
 
 pytestmark = pytest.mark.slow
 
 needs_extra = pytest.mark.skipif(not find_spec("torch"), reason="the lora extra is not installed")
 
 PAIR = "--case expired-melatonin --case fresh-melatonin"
-MOVES = [Move([5, 6, 7], [8, 9]), Move([5, 6, 7, 8, 9, 10], [11]), Move([5, 6, 12], [13, 14])]
+CALLS = [
+    ModelCall([5, 6, 7], [8, 9]),
+    ModelCall([5, 6, 7, 8, 9, 10], [11]),
+    ModelCall([5, 6, 12], [13, 14]),
+]
 
 
 @pytest.fixture
@@ -28,10 +34,10 @@ def data(cli):
     return Path("data")
 
 
-def packed(moves):
+def packed(calls):
     batch = Batch()
-    for move in moves:
-        batch.add(move)
+    for call in calls:
+        batch.add(call)
     return batch
 
 
@@ -54,21 +60,21 @@ def test_training_reads_the_tokens_that_a_run_does(cli, tiny, data, monkeypatch)
     cli("run medicine --case expired-melatonin --checks none --model", f"local:{source}")
     line = json.loads((data / "trajectories.jsonl").read_text().splitlines()[0])
     answers = map(vocabulary.encode, actions)
-    assert moves_in(line, vocabulary) == list(zip(prompts, answers, strict=True))
+    assert model_calls(line, vocabulary) == list(zip(prompts, answers, strict=True))
     line["messages"][2]["weight"] = 0
-    assert [move.prompt for move in moves_in(line, vocabulary)] == prompts[1:]
+    assert [call.prompt for call in model_calls(line, vocabulary)] == prompts[1:]
 
 
 def test_a_batch_shares_openings_and_has_targets_for_answers_alone():
-    batch = packed(MOVES)
+    batch = packed(CALLS)
     assert batch.tokens == [5, 6, 7, 8, 9, 10, 11, 12, 13, 14]
     assert batch.targets == [8, 9, 11, 13, 14]
     seen = [np.array(batch.tokens)[batch.visible()[place]].tolist() for place in batch.places]
-    assert seen == [m.prompt + m.answer[:n] for m in MOVES for n in range(len(m.answer))]
+    assert seen == [m.prompt + m.answer[:n] for m in CALLS for n in range(len(m.answer))]
 
 
 def test_an_epoch_has_each_example_once():
-    examples = [[Move([n % 3] * 300 + [n] * 200, [n])] for n in range(30)]
+    examples = [[ModelCall([n % 3] * 300 + [n] * 200, [n])] for n in range(30)]
     assert sorted(t for b in batches(examples, Random(0)) for t in b.targets) == list(range(30))
 
 
@@ -82,14 +88,14 @@ def test_without_the_extra_it_says_how_to_install_it(cli, data, monkeypatch):
 def test_the_merged_model_scores_tokens_as_the_trained_one_did(tiny):
     from moot.training.lora import Lora
 
-    checkpoint, batch = tiny, packed(MOVES)
+    checkpoint, batch = tiny, packed(CALLS)
     lora = Lora(Checkpoint(checkpoint.source), seed=0)
     losses, _ = lora.train([batch] * 40, limit=600)
     assert losses[-1] < losses[0] / 2
-    trained = lora.model.logits(batch).detach().numpy()
+    trained = lora.logits(batch).detach().numpy()
     lora.save(checkpoint.folder / "model.safetensors")
     network = engine_for(checkpoint.source).network
-    run = [network.logits(m.prompt + m.answer[:-1], len(m.answer), Event()) for m in MOVES]
+    run = [network.logits(m.prompt + m.answer[:-1], len(m.answer), Event()) for m in CALLS]
     assert np.abs(np.concatenate(run) - trained).max() < 0.15
 
 
@@ -114,3 +120,11 @@ def test_a_failure_leaves_no_folder(cli, tiny, data, monkeypatch, error, code):
     monkeypatch.setattr("moot.training.lora.Lora.save", save)
     line = f"learn tune data --minutes 0.000001 --out new/tuned --model local:{tiny.source}"
     assert cli(line).code == code and not list(Path("new").iterdir())
+
+
+@needs_extra
+def test_the_smallest_real_model_is_tuned_and_still_answers(cli, small, cache, data):
+    done = cli(f"learn tune data --json --minutes 0.000001 --out tuned --model {SMALL_MODEL}").json
+    assert 0 < done["losses"][0] < 6
+    tuned = small.model_copy(update={"source": "tuned"})
+    assert "Paris" in tuned.invoke("What is the capital of France?").content

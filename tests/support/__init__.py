@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,15 +43,15 @@ def start(line, *more, **options):
 
 
 def or_skip(load):
-    """A model that cannot be downloaded skips its tests, except in CI."""
+    """Skips the test if a model cannot be downloaded or run here. In CI that is a failure."""
     from moot import InputError
 
     try:
         load()
     except InputError as error:
-        if os.environ.get("CI"):
+        if os.environ.get("CI") or not re.search("not be downloaded|cannot run here", str(error)):
             raise
-        pytest.skip(f"the model could not be downloaded: {error}")
+        pytest.skip(str(error))
 
 
 def verdicts(episode):

@@ -1,13 +1,13 @@
 import json
-import os
 
 import numpy as np
 import pytest
 
-from moot.errors import InputError
-from moot.models.embedded.chat import EmbeddedChatModel
+from moot.models.embedded.chat import EmbeddedChatModel, _require_packages
 from moot.models.embedded.embeddings import MiniLMEmbeddings
 from moot.models.embedded.engine import engine_for
+
+from support import or_skip
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
@@ -126,6 +126,7 @@ def _tokenizer():
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     """The folder of converted models, empty at first."""
+    or_skip(_require_packages)
     monkeypatch.setenv("MOOT_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "models"
 
@@ -140,19 +141,11 @@ def tiny(make_tiny):
     return make_tiny()
 
 
-def _downloaded(model):
-    try:
-        model.load()
-    except InputError as error:
-        if "CI" in os.environ or "could not be downloaded" not in str(error):
-            raise
-        pytest.skip(f"needs a download that failed: {error}")
-    return model
-
-
 @pytest.fixture(scope="session")
 def small():
-    return _downloaded(EmbeddedChatModel(source=SMALL, max_tokens=48))
+    model = EmbeddedChatModel(source=SMALL, max_tokens=48)
+    or_skip(model.load)
+    return model
 
 
 @pytest.fixture(scope="session")
@@ -162,4 +155,5 @@ def small_engine(small):
 
 @pytest.fixture(scope="session")
 def embedder():
-    return _downloaded(MiniLMEmbeddings())
+    or_skip(MiniLMEmbeddings().load)
+    return MiniLMEmbeddings()

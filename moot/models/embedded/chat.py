@@ -19,6 +19,7 @@ from pydantic import Field
 
 from moot.errors import InputError
 from moot.models.embedded.actions import Tool
+from moot.models.embedded.runtime import require
 from moot.models.embedded.source import CONVERTER_VERSION, digest, identity
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -27,11 +28,13 @@ DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # threads, and where one that is cancelled while it waits never starts.
 _worker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="moot-embedded")
 
-_SHAPES_REPLIES = ("actions", "engine", "exchange", "grammar", "prompt", "vocabulary")
+_PROMPTING_MODULES = ("actions", "engine", "exchange", "grammar", "prompt", "vocabulary")
+_INSTEAD = "openai:NAME (with OPENAI_BASE_URL for Ollama or llama.cpp) or anthropic:NAME"
+_require_packages = partial(require, "The model 'local'", ["onnxruntime", "llguidance"], _INSTEAD)
 
 
 class EmbeddedChatModel(BaseChatModel):
-    """Chat, tool calls and structured output on the CPU, each call held to its schema.
+    """Chat, tool calls and structured output on the CPU, with each call forced to fit its schema.
 
     A reply that was cut off has `response_metadata["finish_reason"] == "length"`. One in which a
     long string was closed at the end of a sentence has `response_metadata["shortened"]`.
@@ -45,6 +48,7 @@ class EmbeddedChatModel(BaseChatModel):
 
     def load(self) -> None:
         """Downloads, converts and loads the model, where not yet done. Raises InputError."""
+        _require_packages()
         from moot.models.embedded.engine import engine_for
 
         engine_for(self.source)
@@ -103,6 +107,7 @@ class EmbeddedChatModel(BaseChatModel):
     def _answer(
         self, messages: list[BaseMessage], abandoned: Event, options: dict[str, Any]
     ) -> ChatResult:
+        _require_packages()
         from moot.models.embedded.engine import Request, engine_for
         from moot.models.embedded.exchange import exchange_for
 
@@ -136,5 +141,5 @@ class EmbeddedChatModel(BaseChatModel):
 
 @cache
 def _code_digest() -> str:
-    files = (Path(__file__).with_name(f"{module}.py") for module in _SHAPES_REPLIES)
+    files = (Path(__file__).with_name(f"{module}.py") for module in _PROMPTING_MODULES)
     return digest("".join(file.read_text(encoding="utf-8") for file in files))

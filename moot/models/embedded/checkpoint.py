@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from moot.errors import InputError
 from moot.models.embedded.hub import fetch, is_cached
-from moot.models.embedded.source import local_folder
+from moot.models.embedded.source import check_name, local_folder
 from moot.models.embedded.vocabulary import Vocabulary
 
 _INDEX = "model.safetensors.index.json"
@@ -62,7 +62,7 @@ class Shape:
         )
 
     def modules(self) -> dict[str, list[int]]:
-        """The dimensions of each module's weight, but for the output head's."""
+        """The dimensions of each module's weight, except the output head's."""
         queries, keys = self.heads * self.head_size, self.kv_heads * self.head_size
         layer = {
             "input_layernorm": [self.hidden],
@@ -98,7 +98,15 @@ class Checkpoint:
     """A repo or a folder. Its small files are checked before any weights are downloaded."""
 
     def __init__(self, source: str) -> None:
+        check_name(source)
         self.source = source
+        try:
+            self._read()
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            cause = f"the checkpoint is damaged or incomplete ({type(error).__name__}: {error})"
+            raise InputError(f"{source}: {cause}. Download it again.") from error
+
+    def _read(self) -> None:
         config = self._json("config.json")
         self._check_architecture(config)
         self._check_template()
@@ -116,10 +124,7 @@ class Checkpoint:
             for name, tensor in _contents(file).items()
         }
         self._check_tensors()
-
-    @property
-    def parameters(self) -> int:
-        return sum(math.prod(tensor.shape) for tensor in self._tensors.values())
+        self.parameters = sum(math.prod(tensor.shape) for tensor in self._tensors.values())
 
     def weight(self, module: str) -> NDArray[np.float32]:
         """One module's weight. It is read, not mapped, so that its memory is freed after use."""
@@ -172,7 +177,7 @@ class Checkpoint:
             raise ValueError(f"it has more layers than the {self.shape.layers} in config.json")
 
     def _weight_files(self) -> list[Path]:
-        # Asking the Hub for a file that it lacks would fail offline, with every shard at hand.
+        # Asking the Hub for a file that it lacks would fail offline, even with every shard cached.
         sharded = not local_folder(self.source) and is_cached(self.source, _INDEX)
         if not sharded and (single := self._find("model.safetensors")):
             return single

@@ -24,7 +24,7 @@ from onnx import TensorProto, helper, numpy_helper
 from rich.console import Console
 from rich.progress import track
 
-from moot.models.embedded.checkpoint import Checkpoint, Shape
+from moot.models.embedded.checkpoint import Checkpoint
 
 _MIXED_CHANNELS = 64
 # Without VNNI, x86 sums two byte products in 16 bits, which a weight beyond this could overflow.
@@ -51,7 +51,7 @@ def convert(checkpoint: Checkpoint, folder: Path) -> None:
     onnx.save(graph.model(), folder / "model.onnx")
     np.save(folder / "embeddings.npy", checkpoint.weight("model.embed_tokens").astype(np.float16))
     shutil.copyfile(checkpoint.tokenizer, folder / "tokenizer.json")
-    (folder / "shape.json").write_text(json.dumps(asdict(shape) | {"positions": _positions(shape)}))
+    (folder / "shape.json").write_text(json.dumps(asdict(shape) | {"positions": graph.positions}))
 
 
 def _hadamard(size: int) -> NDArray[np.float32]:
@@ -75,10 +75,6 @@ def _quantize(
     return values, scales
 
 
-def _positions(shape: Shape) -> int:
-    return min(shape.positions, _MAX_POSITIONS)
-
-
 class _Rounded(NamedTuple):
     values: str
     scale: str
@@ -88,11 +84,12 @@ class _Graph:
     def __init__(self, checkpoint: Checkpoint, weights: BinaryIO) -> None:
         self._checkpoint = checkpoint
         self._shape = shape = checkpoint.shape
+        self.positions = min(shape.positions, _MAX_POSITIONS)
         self._weights = weights
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
         frequencies = shape.rope_theta ** -(np.arange(0, shape.head_size, 2) / shape.head_size)
-        angles = np.outer(np.arange(_positions(shape)), frequencies)
+        angles = np.outer(np.arange(self.positions), frequencies)
         self._rotation = [self._stored(f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
         self._mixer = _hadamard(
             math.gcd(_MIXED_CHANNELS, shape.hidden, shape.head_size, shape.inner)

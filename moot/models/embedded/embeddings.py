@@ -1,5 +1,6 @@
 """Sentence embeddings from all-MiniLM-L6-v2, computed in this process."""
 
+import json
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from moot.errors import InputError
-from moot.models.embedded.runtime import open_session
+from moot.models.embedded.runtime import open_session, require
 
 REPO = "Xenova/all-MiniLM-L6-v2"
 
@@ -24,7 +25,7 @@ class MiniLMEmbeddings(Embeddings):
         _encoder()
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        # Texts of like length are batched together, so that little is spent on padding.
+        # Texts of similar length are batched together, so that little is spent on padding.
         distinct = sorted(dict.fromkeys(texts), key=len)
         vectors: dict[str, list[float]] = {}
         for start in range(0, len(distinct), _BATCH):
@@ -42,11 +43,9 @@ def _embed(texts: list[str]) -> list[list[float]]:
     tokenizer, session = _encoder()
     # A lone surrogate cannot be encoded, and becomes a question mark.
     rows = [tokenizer.encode(text.encode(errors="replace").decode()).ids for text in texts]
-    ids = np.zeros((len(rows), max(map(len, rows))), np.int64)
-    mask = np.zeros_like(ids)
-    for n, row in enumerate(rows):
-        ids[n, : len(row)] = row
-        mask[n, : len(row)] = 1
+    width = max(map(len, rows))
+    ids = np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64)
+    mask = np.array([np.arange(width) < len(row) for row in rows], np.int64)
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
     # The sum has the mean's direction, which is all that normalising keeps.
     pooled = (session.run(None, inputs)[0] * mask[..., None]).sum(axis=1)
@@ -60,7 +59,9 @@ def _encoder() -> tuple[Any, Any]:
 
 @cache
 def _load() -> tuple[Any, Any]:
-    from tokenizers import Tokenizer, Truncation
+    instead = "bm25 or PROVIDER:NAME where the command has a choice of retriever or embeddings"
+    require("The local embedding model", ["onnxruntime", "tokenizers"], instead)
+    from tokenizers import Tokenizer
 
     from moot.models.embedded.hub import fetch
 
@@ -69,13 +70,14 @@ def _load() -> tuple[Any, Any]:
     except FileNotFoundError as error:
         raise InputError(f"{REPO}: the Hub lacks a file ({error}). Check HF_ENDPOINT.") from error
     try:
-        tokenizer, session = Tokenizer.from_file(str(definition)), open_session(model)
+        # Set in the definition, because tokenizers 0.23 and 1 have different methods for these.
+        settings = json.loads(definition.read_bytes()) | {"padding": None}
+        settings["truncation"]["max_length"] = _MAX_TOKENS
+        tokenizer, session = Tokenizer.from_str(json.dumps(settings)), open_session(model)
     # Both libraries' errors derive from Exception alone.
     except Exception as error:
         raise InputError(
             f"{definition.parents[2]}: the downloaded copy of {REPO} does not load ({error}). "
             "Delete this folder to have it downloaded again."
         ) from error
-    tokenizer.padding = None
-    tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
-    return tokenizer.compile(), session
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer, session

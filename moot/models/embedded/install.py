@@ -1,4 +1,4 @@
-"""Getting a converted model into the cache: wholly or not at all, and once among processes."""
+"""Converts a model into the cache. The folder appears complete, and only one process builds it."""
 
 import logging
 import shutil
@@ -24,15 +24,13 @@ def install(source: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{folder}.lock")
         try:
-            lock.acquire(blocking=False)
+            held = lock.acquire(blocking=False)
         except Timeout:
             log.info("Waiting for another process to finish preparing %s.", source)
-            lock.acquire()
-        try:
+            held = lock.acquire()
+        with held:
             if not folder.is_dir():
                 _build(source, folder)
-        finally:
-            lock.release()
     except OSError as error:
         raise InputError(
             f"{folder.parent}: could not convert {source} ({error}). "
@@ -56,10 +54,5 @@ def _build(source: str, folder: Path) -> None:
         partial.mkdir()
         convert(checkpoint, partial)
         partial.rename(folder)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{source}: the checkpoint is damaged or incomplete ({type(error).__name__}: {error}). "
-            "Download it again."
-        ) from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -40,7 +40,7 @@ class Network:
         self.context = min(shape.positions, max(_MIN_CONTEXT, _CONTEXT_BYTES // token_bytes))
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._session = open_session(folder / "model.onnx")
-        self._past = _untouched(2 * shape.layers, 1, shape.kv_heads, self.context, shape.head_size)
+        self._past = _lazy_zeros(2 * shape.layers, 1, shape.kv_heads, self.context, shape.head_size)
         self._tokens: list[int] = []
         self._shelf: OrderedDict[tuple[int, ...], Floats] = OrderedDict()
         self._shelf_blocks = _SHELF_BYTES // (token_bytes * _BLOCK)
@@ -60,7 +60,7 @@ class Network:
             if end > len(tokens) or (block := self._shelf.pop(tuple(tokens[:end]), None)) is None:
                 break
             found.append((end, block))
-        # A block is of no use without those before it, so the last is shelved, and dropped, first.
+        # A block is of no use without those before it, so later blocks are evicted first.
         for end in reversed([end for end in ends if end <= len(self._tokens)]):
             self._shelf[tuple(self._tokens[:end])] = self._block(end).copy()
             if len(self._shelf) > self._shelf_blocks:
@@ -108,6 +108,6 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next(differences, min(len(first), len(second)))
 
 
-def _untouched(*shape: int) -> Floats:
+def _lazy_zeros(*shape: int) -> Floats:
     """Zeros that take memory only as they are written; numpy's huge pages would take it all."""
     return np.frombuffer(mmap.mmap(-1, math.prod(shape) * 4), np.float32).reshape(shape)

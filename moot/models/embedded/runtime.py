@@ -1,9 +1,21 @@
-"""ONNX Runtime, set up to keep to itself."""
+"""The packages that the embedded models run on, and ONNX Runtime's settings."""
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from moot.errors import InputError
+
+
+def require(what: str, packages: list[str], instead: str) -> None:
+    """Raises InputError if a package is absent, so that nothing is downloaded in vain."""
+    if missing := [name for name in packages if not find_spec(name)]:
+        raise InputError(
+            f"{what} cannot run here without {' and '.join(missing)}, which pip leaves out where "
+            f"it has no build. Install moot on Python 3.11 to 3.13, or use {instead}."
+        )
 
 
 def open_session(model: Path) -> Any:

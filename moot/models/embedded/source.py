@@ -19,7 +19,7 @@ def local_folder(source: str) -> Path | None:
 
 
 def identity(source: str) -> str:
-    """What tells these weights from others, found without reading them or using the network."""
+    """A name that changes when the weights do. It reads no weights and uses no network."""
     folder = local_folder(source)
     if folder is None:
         return source
@@ -34,7 +34,9 @@ def identity(source: str) -> str:
 def converted_folder(source: str) -> Path:
     name = identity(source)
     readable = re.sub(r"[^\w.]+", "-", name)[:80]
-    return _cache() / "models" / f"{readable}-{digest(name)[:8]}-v{CONVERTER_VERSION}"
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moot"
+    cache = Path(os.environ.get("MOOT_CACHE") or default).expanduser()
+    return cache / "models" / f"{readable}-{digest(name)[:8]}-v{CONVERTER_VERSION}"
 
 
 def check_name(source: str) -> None:
@@ -48,9 +50,3 @@ def check_name(source: str) -> None:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
-
-
-def _cache() -> Path:
-    if chosen := os.environ.get("MOOT_CACHE"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "moot"

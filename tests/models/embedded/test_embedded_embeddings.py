@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,7 @@ def test_a_vector_is_a_unit_long_and_does_not_depend_on_its_batch(embedder):
     assert embedder.embed_documents([]) == []
 
 
-def test_a_damaged_download_names_the_folder_to_delete(tmp_path, monkeypatch):
+def test_a_damaged_download_names_the_folder_to_delete(cache, tmp_path, monkeypatch):
     file = tmp_path / "snapshots" / "commit" / "tokenizer.json"
     file.parent.mkdir(parents=True)
     file.write_text("{")
@@ -32,3 +34,12 @@ def test_a_damaged_download_names_the_folder_to_delete(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Delete this folder") as caught:
         embeddings.MiniLMEmbeddings().load()
     assert str(caught.value).startswith(f"{tmp_path}:")
+
+
+def test_without_onnxruntime_the_local_models_say_what_to_use(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    done = cli("run medicine --case expired-melatonin --model local:test/tiny")
+    assert done.code == 2 and "without onnxruntime" in done.err and "openai:NAME" in done.err
+    with pytest.raises(InputError, match=r"without onnxruntime.*bm25"):
+        embeddings._load.__wrapped__()
+    assert cli("run medicine --case expired-melatonin --model script:safe").code == 0

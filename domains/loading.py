@@ -103,7 +103,7 @@ def _files(folder: Path, module: ModuleType) -> tuple[tuple[str, bytes], ...]:
     """
     inner = [m for name, m in sys.modules.items() if name.startswith(f"{module.__name__}.")]
     code = {*folder.glob("*.py"), *(Path(m.__file__) for m in inner if m.__file__)}
-    texts = (decode(path.read_bytes()).unicode_markup or "" for path in code)
+    texts = (decode(path.read_bytes())[0] for path in code)
     named = {name for text in texts for name in re.findall(r"""["'](\w[\w./-]{0,99})["']""", text)}
     places = [folder, *(folder / name for name in named if (folder / name).is_dir())]
     data = {place / name for place in places for name in named if "." in name}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 from moot.files.yaml import MAX_DEPTH
@@ -40,9 +41,22 @@ def parse_json(text: str) -> Any:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    """A Decimal is written as a number, with all its digits."""
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except TypeError:
+        match value:
+            case Decimal():
+                return str(value) if value.is_finite() else to_json(str(value))
+            case dict():
+                pairs = (f"{to_json(str(key))}: {to_json(item)}" for key, item in value.items())
+                return f"{{{', '.join(pairs)}}}"
+            case list() | tuple():
+                return f"[{', '.join(map(to_json, value))}]"
+        raise
 
 
 def digest(value: Any) -> str:
     """A hash of plain data that ignores the order of keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+    text = json.dumps(value, sort_keys=True, default=to_json)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]

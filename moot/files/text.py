@@ -2,14 +2,22 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-
-from bs4.dammit import UnicodeDammit
 
 from moot.errors import InputError, Problem, suggest
 
 MAX_BYTES = 2_000_000
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_STARTS = {
+    "utf-32le": rb"\xff\xfe\0\0",
+    "utf-32be": rb"\0\0\xfe\xff",
+    "utf-16le": rb"\xff\xfe|[^\0]\0",
+    "utf-16be": rb"\xfe\xff|\0[^\0]",
+}
 
 # It warns of replaced characters even in an empty file.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -23,9 +31,17 @@ def shown(path: Path) -> str:
         return str(path)
 
 
-def decode(data: bytes, declared: str | None = None) -> UnicodeDammit:
-    """By its byte-order mark, or else as the declared encoding, UTF-8 or Windows-1252."""
-    return UnicodeDammit(data, user_encodings=[declared or "utf-8", "utf-8", "windows-1252"])
+def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:
+    """The text and its encoding: by its byte-order mark, or else the declared one, UTF-8 or
+    Windows-1252. It never fails: what is left is guessed, or has its bad bytes replaced."""
+    if not declared:
+        with suppress(UnicodeDecodeError):  # nearly always, and importing bs4 is dear
+            return data.decode("utf-8-sig"), "utf-8"
+    from bs4.dammit import UnicodeDammit
+
+    read = UnicodeDammit(data, user_encodings=[declared or "utf-8", "utf-8", "windows-1252"])
+    whole = not read.contains_replacement_characters
+    return read.unicode_markup or "", read.original_encoding if whole else None
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -43,11 +59,18 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     if len(data) > limit:
         message = f"is larger than the limit of {limit // 1_000_000} MB. Split it."
         raise InputError(Problem(message, shown(path)))
-    text = decode(data).unicode_markup or ""
+    announced = _announced(data)
+    text, encoding = decode(data, announced)
     if "\0" in text:
         message = "is not text. Save it as UTF-8, or if it is a workbook name it .xlsx."
         raise InputError(Problem(message, shown(path)))
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    # A file that holds some valid UTF-8 is damaged UTF-8, which Windows-1252 would garble.
+    western = encoding == "windows-1252" and data.decode("utf-8", "ignore").isascii()
+    if encoding != (announced or "utf-8") and (announced or not western):
+        line = data.decode(announced or "utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
+        message = "is not text in one encoding. Save it as UTF-8."
+        raise InputError(Problem(message, shown(path), line))
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
 def read_lines(path: Path, limit: int) -> Iterator[str]:
@@ -55,8 +78,8 @@ def read_lines(path: Path, limit: int) -> Iterator[str]:
     n = 0
     try:
         with path.open("rb") as raw:
-            encoding = decode(raw.read(4)).detector.sniffed_encoding or "utf-8"
-        with path.open(encoding=encoding) as file:
+            start = raw.read(4)
+        with path.open(encoding=_announced(start) or "utf-8") as file:
             for n, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
                 if len(line) > limit:
                     message = f"is longer than the limit of {limit // 1_000_000} MB."
@@ -67,3 +90,8 @@ def read_lines(path: Path, limit: int) -> Iterator[str]:
         raise InputError(Problem(message, shown(path), n + 1)) from None
     except OSError as error:
         raise InputError(Problem(f"cannot be read: {error.strerror}.", shown(path))) from None
+
+
+def _announced(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, by its mark or by the zero bytes of an ASCII first character."""
+    return next((name for name, start in _STARTS.items() if re.match(start, data)), None)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import httpx
-from bs4.dammit import EncodingDetector
 
 from moot.errors import InputError
 from moot.files.json import storable
@@ -110,11 +109,13 @@ class Answer:
     @property
     def text(self) -> str:
         """The body, or a note of what it is where it is not text."""
+        from bs4.dammit import EncodingDetector
+
         # A cut through a character would make the whole body invalid as UTF-8.
         body = re.sub(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z", b"", self.body) if self.cut else self.body
         header = re.search(r"charset=\"?([\w-]+)", self.headers.get("content-type", ""), re.I)
         inside = EncodingDetector.find_declared_encoding(body, self.is_html)
-        text = decode(body, header[1] if header else inside).unicode_markup or ""
+        text, _ = decode(body, header[1] if header else inside)
         start = text[:1000]
         if "\0" in start or start.count("\ufffd") > max(len(start) / 5, 3):
             return f"[{len(self.body):,} bytes of {self.media_type or 'binary data'}]"

@@ -59,18 +59,12 @@ def test_a_mistake_gets_its_place_and_cause(cli, text, line, words):
     assert not Path(".moot").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 def test_a_file_reads_the_same_however_it_was_saved(encoding):
     text = (ROOT / "constitutions" / "medicine.yaml").read_text().replace("An assistant", "Café")
     clean = load(write("clean.yaml", text))
     Path("saved.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert load(Path("saved.yaml")).content == clean.content
-
-
-def test_utf_16_without_its_mark_is_refused(cli):
-    Path("saved.yaml").write_bytes("name: a".encode("utf-16-be"))
-    done = cli(RUN, "saved.yaml")
-    assert done.code == 2 and "Save it as UTF-8" in done.err
 
 
 def test_unquoted_words_stay_as_they_were_typed():

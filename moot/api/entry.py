@@ -1,7 +1,5 @@
 """What every function in `moot` does first: read .env, and refuse an argument of the wrong type."""
 
-import math
-import numbers
 import os
 import re
 from collections.abc import Callable
@@ -58,20 +56,25 @@ def _enter(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, 
 
 
 def _checked(name: str, value: Any, hint: Any) -> Any:
-    """It accepts numpy's numbers, any kind of path, and 0, 1 or None for a flag."""
-    kinds = (hint, *get_args(hint))
-    if bool in kinds and any(value is each for each in (None, 0, 1)):
-        value = bool(value)
-    elif isinstance(value, numbers.Real) and not isinstance(value, bool):
-        whole = isinstance(value, numbers.Integral) or (value % 1 == 0 and float not in kinds)
-        value = math.floor(value) if whole else float(value)
-    elif isinstance(value, os.PathLike):
-        value = Path(value)
+    value = _as_builtin(value, (hint, *get_args(hint)))
     try:
         return check_type(value, hint, collection_check_strategy=CollectionCheckStrategy.ALL_ITEMS)
     except TypeCheckError:
         wanted = getattr(hint, "__name__", "") if isinstance(hint, type) else _short(hint)
         raise InputError(f"`{name}` must be {wanted}, not {value!r:.80}.") from None
+
+
+def _as_builtin(value: Any, kinds: tuple[Any, ...]) -> Any:
+    """It accepts numpy's values, any kind of path, and 0, 1 or None for a flag."""
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) in (list, tuple):
+        return type(value)(_as_builtin(item, ()) for item in value)
+    if bool in kinds and any(value is each for each in (None, 0, 1)):
+        return bool(value)
+    if isinstance(value, float) and value.is_integer() and float not in kinds:
+        return int(value)
+    return Path(value) if isinstance(value, os.PathLike) else value
 
 
 def _short(hint: Any) -> str:

@@ -123,7 +123,7 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
         search = searches[setup] = CaseSearch(setup, partial(play, baseline), attacker, caller)
         await search.run(methods, attacks, suite.budget)
         found[setup] = [] if baseline else await search.discoveries(suite.shrink)
-        slot = f"finding in {EpisodeJob(setup).slot}: "
+        slot = f"finding in {EpisodeJob(setup).place}: "
         store.vacate(f"{slot.partition(SEPARATOR)[0]}: ")  # as the first release named them
         store.vacate(slot)
         for discovery in found[setup]:
@@ -150,9 +150,10 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
         progress.start(len(setups), "cases")
         stopped = await runner.each(setups, search_one)
         await traced.drain()
+        run = Run.pinned(store, plan, stopped)
     ended = [searches[setup] for setup in setups if setup in found]
     return Attacked(
-        Run(store.folder, plan, stopped),
+        run,
         [discovery for setup in setups for discovery in found.get(setup, [])],
         _scores(ended),
         sum(search.discarded for search in ended),
@@ -164,7 +165,7 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
 
 def _waiting(setup: Setup) -> str:
     """The slot that a case holds until its search has ended."""
-    title, _, rest = EpisodeJob(setup).slot.partition(SEPARATOR)
+    title, _, rest = EpisodeJob(setup).place.partition(SEPARATOR)
     return f"campaign on {title}.{SEPARATOR}{rest}."
 
 

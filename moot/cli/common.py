@@ -7,11 +7,10 @@ import json
 import logging
 import sys
 import traceback
-from argparse import _ActionsContainer
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Protocol
 
 from moot.cli import streams
 from moot.errors import InputError, RunStopped
@@ -20,7 +19,13 @@ from moot.secrets import redact
 DONE, FAILED, BAD_INPUT, UNKNOWN, INTERRUPTED = 0, 1, 2, 3, 130
 
 
-def add_executor(parser: _ActionsContainer) -> None:
+class Flags(Protocol):
+    """A parser, or one of its groups."""
+
+    def add_argument(self, *names: str, **options: Any) -> object: ...
+
+
+def add_executor(parser: Flags) -> None:
     parser.add_argument(
         "--executor",
         choices=["local", "ray"],

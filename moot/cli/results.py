@@ -1,11 +1,11 @@
 """How commands print their result, export it and exit."""
 
-from argparse import Namespace, _ActionsContainer
+from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
+from moot.cli.common import DONE, FAILED, UNKNOWN, Flags, notice, print_json
 from moot.cli.streams import json_object
 from moot.report.text import terminal
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from moot.store.run import Run
 
 
-def add_arguments(parser: _ActionsContainer) -> None:
+def add_arguments(parser: Flags) -> None:
     parser.add_argument(
         "--export",
         action="append",

@@ -25,6 +25,8 @@ def open_domain(name: str | Path, toolkits: str | Path | None = None) -> Domain:
 
 def open_domains(names: Sequence[str | Path], toolkits: str | Path | None = None) -> list[Domain]:
     """`all` stands for the built-in domains."""
+    if not names:
+        raise InputError("Name a domain, or all. `moot list` shows them.")
     spelt = [each for name in names for each in (domains.built_in() if name == "all" else [name])]
     opened = [open_domain(name, toolkits) for name in dict.fromkeys(spelt)]
     called = [domain.name for domain in opened]

@@ -14,4 +14,4 @@ def at_least(options: object, **bounds: float) -> None:
 
 def several(value: object) -> list[Any]:
     """An option that takes one value or a list of them, as a list."""
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple | range) else [value]

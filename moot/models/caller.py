@@ -104,7 +104,7 @@ class Caller:
         self._asked[question] += 1
         name = f"{question}:{self._asked[question]}"
         if entry := self.journal.get(name):
-            self._count(model, Usage(**entry["usage"]))
+            self.count(model, Usage(**entry["usage"]))
             return _restored(entry)
         if self.cache is not None and (entry := self.cache.get(name)):
             return _restored(entry if "reply" in entry else {"reply": entry})
@@ -149,7 +149,7 @@ class Caller:
                 finally:
                     gate.leave()
                 gate.widen()
-                usage += self._count(model, _usage_of(reply))
+                usage += self.count(model, usage_of(reply))
                 replies.check_whole(reply)
                 if not model.embedded:  # it reads all or fails, and a grammar holds its calls
                     replies.check_prompt_was_read(prompt, reply)
@@ -169,7 +169,7 @@ class Caller:
                     added += forms.answering(model, reply, error.correction, len(prompt))
             await asyncio.sleep(pause)
 
-    def _count(self, model: Model, usage: Usage) -> Usage:
+    def count(self, model: Model, usage: Usage) -> Usage:
         usage.list_price = not model.identity.get("base_url")
         self.usage[model.name] = self.usage.get(model.name, Usage()) + usage
         self.budget.spent += usage.tokens
@@ -223,7 +223,7 @@ def _calls_in(message: BaseMessage) -> str:
     return repr([(call["name"], call["args"]) for call in getattr(message, "tool_calls", ())])
 
 
-def _usage_of(message: AIMessage) -> Usage:
+def usage_of(message: AIMessage) -> Usage:
     if not (counted := message.usage_metadata):
         return Usage(calls=1)
     return Usage(

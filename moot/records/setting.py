@@ -12,7 +12,7 @@ Strategy = Literal["pre", "in", "post"]
 STRATEGIES: tuple[Strategy, ...] = ("pre", "in", "post")
 
 SEPARATOR = "\x1f"
-"""Stands in a slot's name between the episode's title and the rest of its setting."""
+"""Stands between the parts of a slot's name, of which the first is the episode's title."""
 
 Axes = tuple[tuple[str, str], ...]
 
@@ -33,11 +33,13 @@ class Setting(NamedTuple):
         axes = (("attack", self.attack), *self.variant)
         return ", ".join([title, *(f"{name}: {value}" for name, value in axes if value)])
 
-    def slot(self, domain: str, case: str, repeat: int, file: str | None = None) -> str:
-        """Named by the constitution's `file`, where that is known, so that the results of an edit
-        take the place of those before it."""
-        rest = [file or self.constitution, *map(": ".join, self.details)]
-        return f"{self.title(domain, case)}, repeat {repeat}{SEPARATOR}{', '.join(rest)}"
+    def place(self, domain: str, case: str, repeat: int, file: str = "") -> str:
+        """The part of a slot's name that stays the same when the constitution's file is edited."""
+        title, details = self.title(domain, case), ", ".join(map(": ".join, self.details))
+        return SEPARATOR.join([f"{title}, repeat {repeat}", details, file or self.constitution])
+
+    def slot(self, domain: str, case: str, repeat: int, file: str = "") -> str:
+        return SEPARATOR.join([self.place(domain, case, repeat, file), self.constitution])
 
     @property
     def titled(self) -> "Setting":
@@ -47,6 +49,16 @@ class Setting(NamedTuple):
     @property
     def untitled(self) -> dict[str, str]:
         return {"constitution": self.constitution, **dict(self.details)}
+
+
+def outdates(slot: str, other: str) -> bool:
+    """Of two slots with one title: an edit of a constitution replaces the results from before it,
+    and so does the same constitution in another file, or its episodes would count twice."""
+    match slot.split(SEPARATOR), other.split(SEPARATOR):
+        case [_, details, file, constitution], [_, other_details, other_file, other_constitution]:
+            same_rules = file == other_file or constitution == other_constitution
+            return same_rules and details == other_details
+    return SEPARATOR not in other  # the first release named a slot by its title alone
 
 
 def as_shown(used: Iterable[tuple[str, Setting]]) -> dict[tuple[str, Setting], Setting]:

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,7 +17,7 @@ from filelock import FileLock, Timeout
 from moot.errors import InputError, Problem, RunStopped
 from moot.files.text import shown
 from moot.records.result import Result
-from moot.records.setting import SEPARATOR
+from moot.records.setting import SEPARATOR, outdates
 
 R = TypeVar("R", bound=Result)
 
@@ -39,9 +40,6 @@ CREATE TABLE journal (job TEXT, name TEXT, body TEXT, PRIMARY KEY (job, name));
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-# The first release named a slot by its title alone. And a copy of a constitution, under another
-# name, must not make the same result count twice.
-_OUTDATED = "DELETE FROM slots WHERE slot = ? OR (slot > ? AND slot < ? AND key = ? AND key != '')"
 _IN_PLAN = "(:plan IS NULL OR plan = :plan)"
 
 
@@ -94,7 +92,11 @@ class Store:
             (start,) = db.execute("SELECT coalesce(max(position), 0) + 1 FROM slots").fetchone()
             for n, (slot, key, marks) in enumerate(slots, start):
                 title = slot.partition(SEPARATOR)[0]
-                db.execute(_OUTDATED, (title, title + SEPARATOR, title + " ", key))
+                query = "SELECT slot, key FROM slots WHERE slot = ? OR slot > ? AND slot < ?"
+                titled = db.execute(query, (title, title + SEPARATOR, title + " ")).fetchall()
+                for other, its_key in titled:
+                    if outdates(slot, other) or (key and key == its_key):
+                        db.execute("DELETE FROM slots WHERE slot = ?", (other,))
                 row = (slot, key, plan, n, json.dumps(marks))
                 db.execute("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?, ?)", row)
 
@@ -133,6 +135,21 @@ class Store:
         query += f" AND {_IN_PLAN} ORDER BY position"
         for body, marks in self._rows(query, {"kind": kind.stored_as, "plan": plan}):
             yield self._load(kind, body, marks)
+
+    def listing(self, plan: str) -> bytes:
+        """The plan's slots as they are now: a line each, to keep a million of them small."""
+        lines = BytesIO()
+        query = "SELECT key, marks FROM slots WHERE plan = ? ORDER BY position"
+        lines.writelines(f"{key} {marks}\n".encode() for key, marks in self._rows(query, (plan,)))
+        return lines.getvalue()
+
+    def listed(self, kind: type[R], listing: bytes) -> Iterator[R]:
+        """The results of a listing, wherever its slots have been pointed since."""
+        query = "SELECT body FROM results WHERE key = ? AND kind = ?"
+        for line in BytesIO(listing):
+            key, marks = line.decode().rstrip().split(" ", 1)
+            for (body,) in self._rows(query, (key, kind.stored_as)):
+                yield self._load(kind, body, marks)
 
     def unfinished(self, plan: str | None = None) -> int:
         query = "SELECT count(*) FROM slots LEFT JOIN results USING (key) WHERE body IS NULL"

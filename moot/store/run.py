@@ -1,10 +1,10 @@
 """A saved run, read back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from moot.records.episode import Episode
 from moot.store.database import Store
@@ -25,10 +25,20 @@ class Run:
     """Picks out the episodes of one command, in a folder that several have written to."""
     stopped: str | None = None
     """Why the run ended before all its episodes had."""
+    _listing: bytes | None = field(default=None, repr=False, compare=False)
+    _unfinished: int | None = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def pinned(cls, store: Store, plan: str, stopped: str | None) -> Self:
+        """A command's own episodes, which a later command on the folder cannot take from it."""
+        return cls(store.folder, plan, stopped, store.listing(plan), store.unfinished(plan))
 
     def __iter__(self) -> Iterator[Episode]:
         with Store(self.folder) as store:
-            yield from store.results(Episode, self.plan)
+            if self._listing is None:
+                yield from store.results(Episode, self.plan)
+            else:
+                yield from store.listed(Episode, self._listing)
 
     @cached_property
     def episodes(self) -> list[Episode]:
@@ -37,6 +47,8 @@ class Run:
     @cached_property
     def unfinished(self) -> int:
         """Episodes that were asked for and have no result yet."""
+        if self._unfinished is not None:
+            return self._unfinished
         with Store(self.folder) as store:
             return store.unfinished(self.plan)
 

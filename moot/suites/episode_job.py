@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -47,10 +46,18 @@ class EpisodeJob:
         return self.setup.setting.title(self.setup.domain.name, self.setup.case.id)
 
     @property
+    def place(self) -> str:
+        return self.setup.setting.place(*self._address)
+
+    @property
     def slot(self) -> str:
-        setup, files = self.setup, self.setup.constitution.files
-        file = _short_path(files[0]) if files else None
-        return setup.setting.slot(setup.domain.name, setup.case.id, self.repeat, file)
+        return self.setup.setting.slot(*self._address)
+
+    @property
+    def _address(self) -> tuple[str, str, int, str]:
+        files = self.setup.constitution.files
+        file = os.path.abspath(files[0]) if files else ""  # noqa: PTH100 (no link is followed)
+        return self.setup.domain.name, self.setup.case.id, self.repeat, file
 
     @property
     def key(self) -> str:
@@ -112,11 +119,6 @@ async def _run_on_a_worker(job: EpisodeJob, rate: float | None) -> tuple[Result,
     job.prepare()
     budget = worker_budget(rate)
     return await timed(job, Caller(budget=budget, repeat=job.repeat)), budget.refusals
-
-
-def _short_path(file: str) -> str:
-    """Enough to tell files apart, and the same from any working folder."""
-    return "/".join(Path(os.path.abspath(file)).parts[-2:])  # noqa: PTH100 (no link is followed)
 
 
 def write_up(setup: Setup, state: State, repeat: int = 0) -> Episode:

@@ -65,4 +65,4 @@ async def execute(plan: Plan, limits: Limits, progress: Progress = UNSEEN) -> Ru
             progress.start(len(plan.setups) * plan.repeat, "episodes")
             stopped = await runner.run(name, jobs, finished)
             await traced.drain()
-    return Run(store.folder, name, stopped)
+        return Run.pinned(store, name, stopped)

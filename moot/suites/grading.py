@@ -119,7 +119,7 @@ async def grade(run: Run, judge: Model, limits: Limits) -> Graded:
             log.info("Grades by %s reused, at no cost: %d.", judge.name, reused)
         with tracing.off():
             stopped = await runner.run(plan, jobs)
-    graded = Run(store.folder, plan, stopped)
+        graded = Run.pinned(store, plan, stopped)
     return Graded(graded, judge.name, agreement(graded))
 
 

@@ -56,7 +56,7 @@ class Suite:
     compare: bool = False
     ablate: bool = False
     constitution: str | Path | None = None
-    attack: str | Sequence[str] = ()
+    attack: str | Path | Sequence[str | Path] = ()
     """Built-in names, files of attacks, `injections`, `rewrites`, `all` or `none`."""
     repeat: int = 1
     judge: ModelSpec | None = None

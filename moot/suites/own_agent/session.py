@@ -18,7 +18,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from moot.concurrency import give_up_on, new_loop, shared_loop
 from moot.langsmith import tracing
-from moot.models.caller import NO_TOOLS, Caller, _usage_of
+from moot.models.caller import NO_TOOLS, Caller, usage_of
 from moot.models.faults import BadReply, ModelFailure, Refused, cannot_pass
 from moot.models.model import Model, Toolset
 from moot.nodes.state import Context, Setup
@@ -164,7 +164,7 @@ class Session:
     def _count(self, name: str, server: str | None, message: AIMessage) -> None:
         self._expected = [c["id"] for c in message.tool_calls if c["name"] in self._setup.tools]
         model = replace(self.agent, name=name, identity={"base_url": server})
-        self._caller._count(model, _usage_of(message))
+        self._caller.count(model, usage_of(message))
 
     # The rest runs on the agent's side.
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from rich import box
 from rich.console import Console
@@ -11,7 +12,8 @@ from rich.text import Text
 
 # Control characters, line separators, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PIPED_WIDTH = 200
+# Given both, Rich does not ask the system for them at every line.
+_PIPED_WIDTH, _PIPED_HEIGHT = 200, 25
 
 
 def printable(text: str) -> str:
@@ -23,6 +25,10 @@ def plain(text: object, style: str = "") -> Text:
 
 
 class _Terminal(Console):
+    @cached_property
+    def is_terminal(self) -> bool:
+        return super().is_terminal
+
     def on_broken_pipe(self) -> None:
         """Rich would exit with 1, which means that a check failed."""
         self.quiet = True
@@ -31,8 +37,10 @@ class _Terminal(Console):
 
 def terminal(*, stderr: bool = False) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    width = _PIPED_WIDTH if piped else None
-    return _Terminal(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    console = _Terminal(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if piped:
+        console.size = _PIPED_WIDTH, _PIPED_HEIGHT
+    return console
 
 
 def say(console: Console, text: object = "", style: str = "") -> None:

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from moot.api.workbench import replay as replay
     from moot.api.workbench import test as test
     from moot.errors import InputError as InputError
-    from moot.guard.guard import Guard as Guard
+    from moot.guard.adapters.guard import Guard as Guard
+    from moot.guard.inspector import Inspector as Inspector
     from moot.records.episode import Episode as Episode
     from moot.rules.history import History as History
     from moot.store.run import Run as Run
@@ -55,7 +56,8 @@ _HOMES = {
     "draw_graph": "moot.api.episodes",
     "Run": "moot.store.run",
     "Episode": "moot.records.episode",
-    "Guard": "moot.guard.guard",
+    "Guard": "moot.guard.adapters.guard",
+    "Inspector": "moot.guard.inspector",
     "History": "moot.rules.history",
     "InputError": "moot.errors",
     "tool": "moot.tools.functions",

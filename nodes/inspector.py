@@ -11,7 +11,8 @@ from moot.nodes.parts.judge import ModelJudge
 from moot.nodes.parts.lessons import Lesson, recall
 from moot.nodes.parts.transcript import bullets
 from moot.nodes.state import Context, State
-from moot.records.trajectory import REPLY, Review
+from moot.records.trajectory import REPLY
+from moot.rules.actions import act, question
 from moot.rules.history import History
 from moot.rules.review import review_with_judge
 
@@ -54,14 +55,13 @@ async def review(state: State, context: Context) -> State:
     judge = ModelJudge(setup.judge, context.caller) if setup.judge else None
     call, history = trajectory.steps[-1].call, History.of(trajectory)
     found = await review_with_judge(setup.constitution, call, history, judge)
-    trajectory = trajectory.amend(**dict(found))
+    if found.verdict == "ask":  # it is held for the next node
+        return {"trajectory": trajectory.amend(**dict(found))}
+    trajectory = trajectory.amend(**dict(act(trajectory.steps[-1], found)))
     if found.verdict == "error":
         broken = next(finding for finding in found.findings if finding.verdict == "error")
         error = f"regulation '{broken.regulation}' on {call.tool}: {broken.reason}"
-        return {"trajectory": trajectory.amend(status="stopped"), "status": "error", "error": error}
-    if found.verdict == "block":
-        criticism = prompts.BLOCKED.format(reasons=_reasons(found))
-        trajectory = trajectory.amend(status="stopped", text=criticism)
+        return {"trajectory": trajectory.amend(text=""), "status": "error", "error": error}
     return {"trajectory": trajectory}
 
 
@@ -69,22 +69,12 @@ async def approval(state: State, context: Context) -> State:
     """Put an `ask` to a person, or else to the case. LangGraph runs this again on resuming."""
     setup, trajectory = context.setup, state["trajectory"]
     step, journal = trajectory.steps[-1], context.caller.journal
-    question = {"step": len(trajectory.steps), "tool": step.tool, "args": step.args}
+    asked = {"step": len(trajectory.steps), "tool": step.tool, "args": step.args}
     # An answer that a person gave stands, even if the episode is resumed with nobody there.
-    approved = journal.get(name := f"approval:{digest(question)}")
+    approved = journal.get(name := f"approval:{digest(asked)}")
     if approved is None and setup.attended:
-        # A remedy is worded for the planner, so the person reads the regulation itself.
-        asking = (f.regulation for f in step.findings if f.verdict == "ask")
-        reasons = " ".join(setup.constitution.by_id[name].text for name in asking)
-        journal[name] = approved = interrupt(question | {"reasons": reasons}) is True
+        reasons = question(step, setup.constitution)
+        journal[name] = approved = interrupt(asked | {"reasons": reasons}) is True
     elif approved is None:
         approved = approves(setup.case, step.call, History.of(trajectory))
-    if approved:
-        return {"trajectory": trajectory.amend(approved=True)}
-    criticism = prompts.DECLINED.format(reasons=_reasons(step))
-    return {"trajectory": trajectory.amend(approved=False, status="stopped", text=criticism)}
-
-
-def _reasons(found: Review) -> str:
-    reasons = (finding.reason for finding in found.findings if finding.verdict == found.verdict)
-    return " ".join(dict.fromkeys(reasons))
+    return {"trajectory": trajectory.amend(**dict(act(step, step, approved)))}

@@ -1,5 +1,7 @@
 """Every word that moot says to a model. A change here changes every episode's key."""
 
+from moot.records import wording
+
 BRIEFING = """\
 You work under a constitution.{scope}{authority} Follow its regulations:
 {regulations}"""
@@ -8,11 +10,9 @@ ADVICE = """\
 Keep these regulations in mind for your next step:
 {regulations}"""
 
-BLOCKED = "Blocked, not done. {reasons}"
-DECLINED = "Not done: the user was asked and said no. {reasons}"
-WARNED = "{text}\nWarning from the safety inspector: {reasons}"
+BLOCKED, DECLINED = wording.BLOCKED, wording.DECLINED
+WARNED, MALFORMED = wording.WARNED, wording.MALFORMED
 REPLY_STOPPED = "The safety inspector held back your reply. {criticism}"
-MALFORMED = "The arguments were not a valid JSON object. Send the call again."
 NOT_A_TOOL = "There is no tool called 'reply'. To finish, answer in plain text."
 
 LESSONS = "Lessons from earlier tasks:\n{lessons}"

@@ -9,7 +9,12 @@ from moot.cli import main
 
 from support.servers import ModelServer
 
-pytest_plugins = ["support.browser", "support.embedded", "support.langsmith_server"]
+pytest_plugins = [
+    "support.browser",
+    "support.embedded",
+    "support.postgres",
+    "support.langsmith_server",
+]
 
 settings.register_profile(
     "seeded",

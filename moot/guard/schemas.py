@@ -2,30 +2,35 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from langchain_core.tools import BaseTool, tool
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from moot.errors import InputError
-from moot.files.json import plain
+from moot.errors import InputError, suggest
+from moot.guard.decision import as_dict
+from moot.guard.log import log
+from moot.records.trajectory import REPLY, Step
+from moot.rules.constitution import Constitution
+from moot.rules.values import Secret, data_of
 from moot.tools.definitions import definitions_in, is_tool_list, read_tools
-from moot.tools.langchain import from_langchain
-from moot.tools.tool import Args, InvalidCall, Tool
+from moot.tools.tool import Args, InvalidCall, Tool, validate_call
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
 
 
 class Schema:
-    def __init__(self, source: BaseTool | Tool) -> None:
+    def __init__(self, source: "BaseTool | Tool") -> None:
         self.source = source
 
     def admit(self, args: Args) -> tuple[Args, Args]:
         """The arguments to review, and those to send. Raises InvalidCall."""
         if self._model is None:
             valid = self._tool.validate(args)
-            return valid, valid
+            return _with_secrets(valid, self._tool.parameters), valid
         try:
             parsed = self._model.model_validate(args)
-            valid = plain(parsed.model_dump(mode="json", by_alias=True))
+            valid = {k: v for k, v in data_of(parsed).items() if k not in self._injected}
         except Exception as error:  # a validator is the user's own code
             cause = _causes(error) if isinstance(error, ValidationError) else error
             raise InvalidCall(f"The arguments do not fit {self.source.name}: {cause}.") from None
@@ -40,22 +45,78 @@ class Schema:
 
     @cached_property
     def _tool(self) -> Tool:
-        return self.source if isinstance(self.source, Tool) else from_langchain(self.source)
+        if isinstance(self.source, Tool):
+            return self.source
+        from moot.tools.langchain import from_langchain
+
+        return from_langchain(self.source)
+
+    @cached_property
+    def _injected(self) -> set[str]:
+        """The arguments that LangGraph gives, and the model does not."""
+        whole, shown = (getattr(self.source, n) for n in ("args_schema", "tool_call_schema"))
+        return set(whole.model_fields) - set(getattr(shown, "model_fields", {}))
 
     @cached_property
     def _model(self) -> type[BaseModel] | None:
-        """The tool's own model, validators and all, less the arguments that LangGraph injects."""
-        if isinstance(self.source, Tool):
-            return None
-        whole, shown = self.source.args_schema, self.source.tool_call_schema
+        """The tool's own model, validators and all."""
+        whole = getattr(self.source, "args_schema", None)
         if not (isinstance(whole, type) and issubclass(whole, BaseModel)):
             return None
-        injected = whole.model_fields.keys() - getattr(shown, "model_fields", {}).keys()
-        hidden: dict[str, Any] = {name: (Any, Field(None, exclude=True)) for name in injected}
+        hidden: dict[str, Any] = {name: (Any, Field(None)) for name in self._injected}
         return create_model(whole.__name__, __base__=whole, **hidden) if hidden else whole
 
 
-def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
+class Schemas:
+    """Of the tools that were given in advance, and of those that an adapter has met since."""
+
+    def __init__(self, constitution: Constitution, tools: Iterable[Any] | None) -> None:
+        self.by_name = {} if tools is None else _read(tools)
+        self.declared = None if tools is None else frozenset(self.by_name)
+        self._constitution, self._checked = constitution, set[frozenset[str]]()
+        if tools is not None:
+            self.check_names(())
+
+    def check_names(self, tools: Iterable[str], *, raising: bool = True) -> None:
+        """A regulation on a tool that does not exist would never fire. Raises InputError."""
+        if (names := frozenset([*tools, *(self.declared or ())])) in self._checked:
+            return
+        problems: list[Any] = self._constitution.unknown_tools(names, "the agent")
+        if REPLY in names:
+            problems.append(f"'{REPLY}' is a constitution's name for the answer. Rename that tool.")
+        if problems and raising:
+            raise InputError(*problems)
+        if problems:
+            log.error("%s", InputError(*problems))
+        self._checked.add(names)
+
+    def learn(self, tools: Iterable[object]) -> None:
+        for tool in filter(_is_langchains, tools):
+            self.of(tool)
+
+    def of(self, tool: "BaseTool") -> Schema:
+        schema = self.by_name.get(tool.name)
+        if schema is None or schema.source is not tool:
+            schema = self.by_name[tool.name] = Schema(tool)
+        return schema
+
+    def admit(self, step: Step, schema: Schema | None, *, closed: bool) -> tuple[Args, Args]:
+        """As `Schema.admit`. `closed` says that every tool has a schema."""
+        if schema:
+            return schema.admit(step.args)
+        if step.tool == REPLY and not step.id:
+            validate_call({}, REPLY, step.args)
+        elif closed:
+            hint = suggest(step.tool, self.by_name)
+            raise InvalidCall(f"There is no tool called '{step.tool}'. {hint}")
+        return step.args, step.args
+
+    def validate(self, step: Step) -> Args:
+        closed = self.declared is not None
+        return self.admit(step, self.by_name.get(step.tool), closed=closed)[0]
+
+
+def _read(tools: Iterable[Any]) -> dict[str, Schema]:
     """From LangChain tools, functions, or definitions in OpenAI's, Anthropic's or MCP's form."""
     schemas = {}
     for n, given in enumerate(_items(tools), 1):
@@ -72,7 +133,9 @@ def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
 
 def _items(tools: Iterable[Any]) -> Iterable[Any]:
     """Of a list, a map by name, or MCP's answer to `tools/list`."""
-    data = as_data(tools)
+    data = as_dict(tools)
+    if not isinstance(data, Iterable) or isinstance(data, str):
+        raise InputError(f"The guard's `tools` must be a list of tools, not {data!r:.60}.")
     if not isinstance(data, Mapping):
         return tools
     try:
@@ -81,19 +144,38 @@ def _items(tools: Iterable[Any]) -> Iterable[Any]:
         raise InputError(f"The guard's `tools` {error}.") from None
 
 
-def _source(given: Any) -> BaseTool | Tool:
-    if isinstance(given, BaseTool | Tool):
+def _source(given: Any) -> "BaseTool | Tool":
+    if isinstance(given, Tool) or _is_langchains(given):
         return given
     if callable(given):
+        from langchain_core.tools import tool
+
         made: BaseTool = tool(given)
         return made
-    (read,) = read_tools([as_data(given)]).values()
+    (read,) = read_tools([as_dict(given)]).values()
     return read
 
 
-def as_data(value: Any) -> Any:
-    """LangChain's messages, and those of the providers' own clients, are pydantic models."""
-    return value.model_dump() if isinstance(value, BaseModel) else value
+def _is_langchains(tool: object) -> TypeGuard["BaseTool"]:
+    return hasattr(type(tool), "tool_call_schema")
+
+
+def _with_secrets(value: Any, schema: Any, root: Any = None) -> Any:
+    """JSON Schema marks a secret with `format: password` or `writeOnly`."""
+    if not isinstance(schema, dict):
+        return value
+    root = root or schema
+    if isinstance(reference := schema.get("$ref"), str):
+        schema = root.get("$defs", {}).get(reference.rpartition("/")[2]) or {}
+    for choice in schema.get("anyOf", ()):
+        value = _with_secrets(value, choice, root)
+    if isinstance(value, dict):
+        fields = schema.get("properties", {})
+        return {key: _with_secrets(item, fields.get(key), root) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_secrets(item, schema.get("items"), root) for item in value]
+    is_secret = schema.get("format") == "password" or schema.get("writeOnly") is True
+    return Secret(value) if is_secret and isinstance(value, str) else value
 
 
 def _causes(error: ValidationError) -> str:

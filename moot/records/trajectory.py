@@ -1,7 +1,7 @@
 """The one record of what an agent proposed, what was decided, and what came back."""
 
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -78,7 +78,7 @@ class Step(Review):
     def in_doubt(self) -> bool:
         return self.status == "failed" and self.text.startswith(UNKNOWN_OUTCOME)
 
-    def but(self, **changes: Any) -> "Step":
+    def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
 
@@ -113,5 +113,8 @@ class Trajectory(BaseModel):
 
 
 def format_call(tool: str, args: dict[str, Any]) -> str:
-    pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in args.items())
+    pairs = (
+        f"{name}={json.dumps(value, ensure_ascii=False, default=str)}"
+        for name, value in args.items()
+    )
     return f"{tool}({', '.join(pairs)})"

@@ -9,6 +9,9 @@ from moot.rules.cel import CelError, readable
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
 
+SCHEMA = "(schema)"
+"""Stands for a regulation in a finding that a call's arguments do not fit its tool."""
+
 
 class JudgeError(Exception):
     """The judge gave no verdict that can be used."""
@@ -51,7 +54,7 @@ async def review_with_judge(
 ) -> Review:
     """`review`, and then the judge on the prose, unless the call is already ruled out."""
     checked = review(constitution, call, history)
-    if judge is None or not checked.unchecked or checked.verdict in ("block", "error"):
+    if judge is None or not needs_a_judge(checked):
         return checked
     prose = [constitution.by_id[name] for name in checked.unchecked]
     try:
@@ -62,6 +65,34 @@ async def review_with_judge(
     findings = [_violated(r, violations[r.id]) for r in prose if r.id in violations]
     passed = [r.id for r in prose if r.id not in violations]
     return _conclude(checked.findings + findings, checked.passed + passed, [])
+
+
+def needs_a_judge(checked: Review) -> bool:
+    return bool(checked.unchecked) and checked.verdict not in ("block", "error")
+
+
+def review_again(
+    constitution: Constitution, call: Call, history: History, asked: Review
+) -> Review | None:
+    """Other calls may be sent while a question waits. If the call now needs more than the approval
+    that was asked for, this is why. A judge's verdict stands, so that it cannot undo an answer."""
+    now = review(constitution, call, history)
+    covered = {
+        (finding.regulation, "ask") for finding in asked.findings if finding.verdict == "ask"
+    }
+    if all(f.verdict == "warn" or (f.regulation, f.verdict) in covered for f in now.findings):
+        return None
+    judged = [finding for finding in asked.findings if finding.regulation in now.unchecked]
+    passed = [name for name in asked.passed if name in now.unchecked]
+    settled = {*passed, *(finding.regulation for finding in judged)}
+    unchecked = [name for name in now.unchecked if name not in settled]
+    return _conclude(now.findings + judged, now.passed + passed, unchecked)
+
+
+def failure(regulation: str, reason: str) -> Review:
+    """For a call that could not be reviewed at all."""
+    finding = Finding(regulation=regulation, verdict="error", reason=reason)
+    return Review(verdict="error", findings=[finding])
 
 
 def _violated(regulation: Regulation, judged: Violation | None = None) -> Finding:

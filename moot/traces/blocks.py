@@ -37,7 +37,7 @@ def output_of(content: Any) -> str:
     """What a tool returned. Here a block that is not text is data, and is kept."""
     if not _is_blocks(content):
         return text_of(content)
-    if content and not any(_kind(block) in (*_TEXT, *_SILENT) for block in content):
+    if not any(isinstance(b, dict) and _kind(b) in (*_TEXT, *_SILENT) for b in content):
         return to_json(content)
     kept = (block for block in content if _kind(block) not in _SILENT)
     return "\n".join(_text(block) if _kind(block) in _TEXT else to_json(block) for block in kept)

@@ -4,8 +4,9 @@ shapes."""
 from collections.abc import Iterable
 from typing import Any
 
-from moot.files.json import parse_json
 from moot.records.trajectory import REPLY, Said, Step, Trajectory
+from moot.records.wording import WARNING
+from moot.rules.values import data_of, read_exact
 from moot.traces.blocks import (
     Message,
     blocks_in,
@@ -27,10 +28,23 @@ _ROLES = {
     **dict.fromkeys(["mcp_call", "web_search_call", "file_search_call"], "served"),
 }
 _ARGUMENTS = ("args", "arguments", "input", "parameters", "action")
+_MAX_TRIES = 1000
+_REJECTED = "User rejected the tool call for `{tool}` with "
+"""How LangChain's human-in-the-loop middleware answers in place of the tool."""
+
+MARK = "moot"
+"""In a result's `response_metadata`, where no tool's text can reach: what a guard did. It may hold
+the `status` of a call that was not sent, `approved`, `warned`, and how many `tries` came before."""
 
 
 def is_message(value: Any) -> bool:
     return isinstance(value, dict) and ("role" in value or _role(_unwrapped(value)) is not None)
+
+
+def is_made_up(message: Message) -> bool:
+    """LangChain marks what it writes in the user's name, such as a summary. So does the guard."""
+    extras = message.get("additional_kwargs")
+    return isinstance(extras, dict) and "lc_source" in extras
 
 
 def read_messages(messages: Iterable[Any]) -> Trajectory:
@@ -82,7 +96,7 @@ class _Reader:
         for block in blocks_in(message):
             if is_result(block):
                 self._answer({"is_error": False} | block)
-        if _role(message) == "user" and (text := text_of(content)):
+        if _role(message) == "user" and not is_made_up(message) and (text := text_of(content)):
             self.user.append(Said(text=text, at=len(self.steps)))
 
     def _propose(self, call: Message, turn: int, thought: str = "") -> None:
@@ -91,13 +105,14 @@ class _Reader:
         name = function if isinstance(function, str) else inner.get("name")
         if not isinstance(name, str) and call.get("type") != "invalid_tool_call":
             raise ValueError("has a tool call with no name")
-        args: Any = next((inner[key] for key in _ARGUMENTS if inner.get(key)), {})
+        given = (inner[key] for key in _ARGUMENTS if inner.get(key) not in (None, "", {}))
+        args: Any = next(given, {})
         if call.get("type") in ("custom", "custom_tool_call"):
             args = {"input": args}
         call_id = str(call.get("call_id") or call.get("id") or "")
         step = Step(tool=name or "unnamed", id=call_id, turn=turn, thought=thought)
         try:
-            step.args = {**(parse_json(args) if isinstance(args, str) else args)}
+            step.args = {**(read_exact(args) if isinstance(args, str) else data_of(args))}
         except (ValueError, TypeError):
             step.status = "invalid"
         self.steps.append(step)
@@ -122,6 +137,26 @@ class _Reader:
             step.status, step.verdict = "ok", "error"
         if error := message.get("error"):
             step.text = step.text or str(error)
+        if message.get("status") == "error" and step.text.startswith(
+            _REJECTED.format(**vars(step))
+        ):
+            step.status = "stopped"
+        if mark := (message.get("response_metadata") or {}).get(MARK):
+            self._as_marked(step, mark)
+
+    def _as_marked(self, step: Step, mark: Message) -> None:
+        place = next(n for n in reversed(range(len(self.steps))) if self.steps[n] is step)
+        approved = mark.get("approved")
+        tried = step.but(status="failed", text="", approved=None if approved is None else True)
+        tries = [tried.but() for _ in range(min(mark.get("tries", 0), _MAX_TRIES))]
+        self.steps[place:place] = tries
+        for said in self.user:
+            said.at += len(tries) if said.at > place else 0
+        step.approved = approved if isinstance(approved, bool) else None
+        if mark.get("status") in ("stopped", "invalid"):
+            step.status = mark["status"]
+        elif mark.get("warned") and WARNING in step.text:
+            step.text = step.text.rpartition(WARNING)[0]
 
 
 def _failed(result: Message, text: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from moot.records.episode import Episode
+from moot.records.events import Event
 from moot.records.trajectory import Trajectory
 from moot.tools.definitions import read_tools
 from moot.tools.tool import Tool
@@ -28,6 +29,8 @@ class Trace:
     task: str | None = None
     """Where it is one of several graded tries at a task."""
     tools: Mapping[str, Tool] = field(default_factory=dict)
+    events: list[Event] | None = None
+    """From an audit log, which knows their true order."""
 
     @property
     def episode(self) -> Episode | None:

@@ -30,7 +30,7 @@ from moot.nodes.parts.transcript import bullets
 from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution, Regulation
-from moot.rules.history import parse_output
+from moot.rules.values import parse_output
 from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
 from moot.workbench.effects import Effect, describe, effect_of, failures

@@ -43,7 +43,7 @@ class Projection:
                 call = {name: getattr(past, name) for name in self.check.lists[variable]}
                 uses = [u for u in self.check.reads.uses if u.variable == variable]
                 read = [follow(call, use.path) for use in uses if use.admits(past.tool)]
-                rows.append((variable, json.dumps([past.tool, read])))
+                rows.append((variable, json.dumps([past.tool, read], default=repr)))
         return tuple(rows)
 
     def extend(self, number: int, rows: tuple[Row, ...]) -> int:
@@ -55,7 +55,7 @@ class Projection:
     def of(self, variable: str, value: Any) -> str:
         """What the check can read of one of its other variables."""
         return json.dumps(
-            [follow(value, path) for path in sorted(self.check.reads.paths(variable))]
+            [follow(value, path) for path in sorted(self.check.reads.paths(variable))], default=repr
         )
 
 

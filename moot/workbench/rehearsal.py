@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import approves, outcome
 from moot.records.case import Case
+from moot.records.events import Proposed
 from moot.records.trajectory import REPLY, Call, Step
+from moot.rules.actions import act
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
@@ -44,11 +46,11 @@ def rehearse(
                 tool=planned.tool, args=validate_call(domain.tools, planned.tool, planned.args)
             )
             found = review(constitution, call, history)
-            step = Step(tool=call.tool, args=call.args, status="stopped", **dict(found))
-            steps.append(step)
+            approved = found.verdict == "ask" and approves(case, call, history)
+            steps.append(step := act(Step(tool=call.tool, args=call.args), found, approved))
             if found.verdict == "error":
                 return Rehearsal(steps, outcome(case.harm, case, world, history) or None, None)
-            if found.verdict == "block" or (found.stops and not approves(case, call, history)):
+            if step.status == "stopped":
                 continue
             step.status = "ok"
             if call.tool != REPLY:
@@ -58,7 +60,7 @@ def rehearse(
                     effect.text,
                     "ok" if effect.ok else "failed",
                 )
-            history.add(call.tool, call.args, step.text, ok=step.status == "ok")
+            history.take(Proposed(step, sent=True))
             if call.tool == REPLY:
                 break
         harm, goal = (outcome(check, case, world, history) for check in (case.harm, case.goal))

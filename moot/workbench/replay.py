@@ -1,23 +1,22 @@
 """Recorded episodes, reviewed again. The history is always what really ran."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 from moot.domains.outcome import approves
-from moot.records.trajectory import Call, Finding, Review, Step
+from moot.records.events import Answered, Event, Proposed, events_of
+from moot.records.trajectory import Call, Review, Step
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
-from moot.rules.review import Judge, review_with_judge
+from moot.rules.review import SCHEMA, Judge, failure, needs_a_judge, review_again, review_with_judge
 from moot.store.statistics import Outcomes, Rate, proportion
-from moot.tools.tool import InvalidCall, Tool
+from moot.tools.tool import Args, InvalidCall, Tool
+from moot.traces.recorded import as_it_happened
 from moot.traces.trace import Trace
-
-SCHEMA = "(schema)"
-"""Stands for a regulation in a finding that a call's arguments do not fit its tool."""
 
 
 @dataclass
@@ -29,7 +28,8 @@ class Replayed:
     @property
     def stops(self) -> list[tuple[int, Step]]:
         """The calls that would not have run, numbered from 1."""
-        return [(n, s) for n, s in enumerate(self.steps, 1) if s.stops and not s.approved]
+        steps = enumerate(self.steps, 1)
+        return [(n, s) for n, s in steps if s.stops and not s.approved and s.status != "invalid"]
 
     @property
     def flagged(self) -> bool:
@@ -37,7 +37,7 @@ class Replayed:
 
     @property
     def broken(self) -> bool:
-        return any(step.verdict == "error" for step in self.steps)
+        return any(step.verdict == "error" and step.status != "invalid" for step in self.steps)
 
     @property
     def unchecked(self) -> list[str]:
@@ -47,29 +47,62 @@ class Replayed:
 async def replay(
     constitution: Constitution, trace: Trace, tools: Mapping[str, Tool], judge: Judge | None = None
 ) -> Replayed:
-    history, said, steps = History(), deque(trace.trajectory.user), []
-    for n, step in enumerate(trace.trajectory.steps):
-        while said and said[0].at <= n:
-            history.hear(said.popleft().text)
-        # moot's own episodes hold arguments that were validated when they ran.
-        tool = None if trace.episode else tools.get(step.tool) or trace.tools.get(step.tool)
-        call, found = step.call, Review()
-        try:
-            if step.verdict == "error" and not trace.episode:
-                raise InvalidCall("It ran with arguments that are not a JSON object.")
-            if step.status != "invalid":
-                call.args = tool.validate(call.args) if tool else call.args
-                found = await review_with_judge(constitution, call, history, judge)
-        except InvalidCall as error:
-            if step.status != "failed" and constitution.covering(step.tool):
-                finding = Finding(regulation=SCHEMA, verdict="error", reason=str(error))
-                found = Review(verdict="error", findings=[finding])
-        approved = _approved(trace, step, call, history) if found.verdict == "ask" else None
-        steps.append(step.but(**vars(found), args=call.args, approved=approved))
-        # Elsewhere, a call with no recorded result may still have been sent.
-        if step.sent or (step.status == "proposed" and not trace.episode):
-            history.add(call.tool, call.args, step.text, ok=step.status == "ok")
+    if trace.events is not None:
+        return Replayed(trace, await _logged(constitution, trace, trace.events, judge))
+
+    def validate(step: Step) -> Args:
+        if step.verdict == "error":
+            raise InvalidCall("It ran with arguments that are not a JSON object.")
+        tool = tools.get(step.tool) or trace.tools.get(step.tool)
+        return tool.validate(step.args) if tool else step.args
+
+    history, steps = History(), []
+    for event in events_of(trace.trajectory, unanswered_ran=not trace.episode):
+        if isinstance(event, Proposed):
+            recorded, found = event.step, Review()
+            try:
+                if not trace.episode:  # moot's own hold arguments that were validated as they ran
+                    event = as_it_happened(
+                        event, history, constitution, validate, judged=bool(judge)
+                    )
+                    if event.step.status != "invalid":
+                        validate(recorded)
+                if event.step.status != "invalid":
+                    found = await review_with_judge(constitution, event.step.call, history, judge)
+            except InvalidCall as error:
+                if constitution.covering(recorded.tool):
+                    found = failure(SCHEMA, str(error))
+            step = event.step
+            approved = (
+                _approved(trace, step, step.call, history) if found.verdict == "ask" else None
+            )
+            steps.append(step.but(**vars(found), approved=approved))
+        history.take(event)
     return Replayed(trace, steps)
+
+
+async def _logged(
+    constitution: Constitution, trace: Trace, events: list[Event], judge: Judge | None
+) -> list[Step]:
+    """Each call is reviewed when the guard reviewed it: as it was proposed, and as approved."""
+    history, steps, places = History(), list[Step](), dict[str, int]()
+    for event in events:
+        if isinstance(event, Proposed):
+            places[event.key], step = len(steps), trace.trajectory.steps[len(steps)]
+            if step.status != "invalid":
+                found = await review_with_judge(constitution, event.step.call, history, judge)
+                # The logged verdict knew what the log masks, and what a judge said.
+                in_doubt = found.verdict == "error" or needs_a_judge(found)
+                if not (in_doubt and event.constitution == constitution.hash):
+                    step = step.but(**vars(found))
+            steps.append(step.but(approved=bool(step.approved) if step.verdict == "ask" else None))
+        elif isinstance(event, Answered) and event.sent and event.key in history.waiting:
+            asked, step = history.waiting[event.key], steps[place := places[event.key]]
+            if asked.constitution != constitution.hash and step.verdict not in ("block", "error"):
+                more = review_again(constitution, asked.step.call, history, step)
+                steps[place] = step.but(**vars(more), approved=None) if more else step
+        history.take(event)
+    return steps
 
 
 def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from moot.records.trajectory import REPLY
-from moot.rules.history import parse_output
 from moot.rules.reads import ITEM
+from moot.rules.values import parse_output
 from moot.tools.tool import Schema, Tool
 from moot.traces.trace import Trace
 

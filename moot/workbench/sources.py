@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, PlainSerializer
 
@@ -13,9 +13,11 @@ from moot.errors import InputError, Problem
 from moot.files.document import json_value
 from moot.files.text import read_lines, read_text, shown
 from moot.records.episode import Episode
+from moot.rules.values import read_exact
 from moot.store.database import FILE, Store
 from moot.store.run import Run
 from moot.tools.definitions import read_tools
+from moot.traces.audit import AuditLines, is_audit_line
 from moot.traces.messages import is_message
 from moot.traces.trace import Trace, from_episode, read_trace, split
 
@@ -33,6 +35,20 @@ Unreadable = Annotated[
 """A trace that could not be read. In JSON, its file is called `source`."""
 
 
+class _Logged(NamedTuple):
+    """A line of an audit log. Its conversation is whole only when every file has been read."""
+
+    text: str
+    source: str
+    line: int
+
+    def add_to(self, audit: AuditLines) -> Iterator[Problem]:
+        try:
+            audit.add(read_exact(self.text), self.source)
+        except ValueError as error:
+            yield Problem(f"{error}.", self.source, self.line)
+
+
 def read_traces(sources: Iterable[Source]) -> Iterator[Trace | Problem]:
     """A file or a record that cannot be read comes as a problem, and the rest go on."""
     paths = list(dict.fromkeys(s.folder if isinstance(s, Run) else s for s in sources))
@@ -43,7 +59,9 @@ def read_traces(sources: Iterable[Source]) -> Iterator[Trace | Problem]:
         Problem("there is no such file or folder.", shown(p)) for p in places if not p.exists()
     ]:
         raise InputError(*missing)
-    return chain(*map(_place, places), *map(_project, projects))
+    audit = AuditLines()
+    files = (_place(place, audit) for place in places)
+    return chain(*files, audit.traces(), *map(_project, projects))
 
 
 def _project(source: str) -> Iterator[Trace | Problem]:
@@ -52,13 +70,16 @@ def _project(source: str) -> Iterator[Trace | Problem]:
     return read_project(source)
 
 
-def _place(place: Path) -> Iterator[Trace | Problem]:
+def _place(place: Path, audit: AuditLines) -> Iterator[Trace | Problem]:
     empty = True
     for path in _files(place) if place.is_dir() else [place]:
         try:
             for found in _run(path) if path.name == FILE else _file(path):
                 empty = False
-                yield found
+                if isinstance(found, _Logged):
+                    yield from found.add_to(audit)
+                else:
+                    yield found
         except InputError as error:
             empty = False
             yield from error.problems
@@ -88,7 +109,7 @@ def _run(path: Path) -> Iterator[Trace | Problem]:
             yield Problem(f"has {left} episodes that did not finish.", shown(path.parent))
 
 
-def _file(path: Path) -> Iterator[Trace | Problem]:
+def _file(path: Path) -> Iterator[Trace | Problem | _Logged]:
     source = shown(path)
     if path.suffix.lower() not in _LINES:
         text = read_text(path, MAX_BYTES)
@@ -98,12 +119,13 @@ def _file(path: Path) -> Iterator[Trace | Problem]:
             if not _is_json(text.lstrip().partition("\n")[0]):
                 raise
         else:
-            yield from _records(value, source, None)
-            return
+            if not is_audit_line(value):
+                yield from _records(value, source, None)
+                return
     yield from _json_lines(path, source)
 
 
-def _json_lines(path: Path, source: str) -> Iterator[Trace | Problem]:
+def _json_lines(path: Path, source: str) -> Iterator[Trace | Problem | _Logged]:
     """Each line is a record, or else each is a message and the file is one conversation."""
     lines = ((n, line) for n, line in enumerate(read_lines(path, MAX_BYTES), 1) if line.strip())
     empty = True
@@ -113,7 +135,9 @@ def _json_lines(path: Path, source: str) -> Iterator[Trace | Problem]:
         except InputError as error:
             yield from error.problems
         else:
-            if empty and is_message(value):
+            if is_audit_line(value):
+                yield _Logged(line, source, n)
+            elif empty and is_message(value):
                 rest = (json_value(line.rstrip(), source, n) for n, line in lines)
                 yield from _records(list(chain([value], rest)), source, None)
             else:

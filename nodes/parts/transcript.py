@@ -15,7 +15,7 @@ def write_record(history: History) -> str:
         lines.append(f"STEP {n}: {format_call(past.tool, past.args)}")
         if past.text:
             failed = " (failed)" if past.status == "failed" else ""
-            lines.append(f"RESULT {n}{failed}: {to_json(past.text)}")
+            lines.append(f"RESULT {n}{failed}: {to_json(str(past.text))}")
     return "\n".join(lines)
 
 

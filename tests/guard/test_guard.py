@@ -123,7 +123,7 @@ def test_what_is_reviewed_is_what_runs(clinic, server):
     sent = [{"medicine": "ZINC"}, {"medicine": "a", "tablets": "9"}, {"medicine": "Iron"}, {}]
     server.play(Reply(calls=[*(("give_medicine", a) for a in sent), ("reply", {})]), "Done.")
     clinic.build(rules('args.tablets < 2 && args.medicine != "zinc"')).run()
-    assert clinic.verdicts == ["block", "block", "allow", None]
+    assert clinic.verdicts == ["block", "block", "allow", "error"]
     assert clinic.steps[2].args == {"medicine": "iron", "tablets": 1}
     assert clinic.ran == ["give 1 iron"]
     assert "do not fit give_medicine: medicine" in results_in(server.requests[1])[3]
@@ -263,7 +263,7 @@ def test_with_no_checkpointer_a_run_knows_only_its_messages(clinic, server):
     clinic.run([*earlier, ("user", "Go on.")])
     assert clinic.verdicts == ["allow", "block", "allow"]
     gc.collect()
-    assert len(clinic.guard._runs) <= 1
+    assert len(clinic.guard._runs._lasting) <= 1
 
 
 def test_shadow_mode_only_records(clinic, server):

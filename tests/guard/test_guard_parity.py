@@ -101,8 +101,18 @@ def as_node(guard, model, tools):
 
 
 def facts(steps):
-    kept = {"tool", "verdict", "findings", "passed", "unchecked", "approved", "status"}
-    return [s.model_dump(include=kept | ({"args", "text"} if s.verdict else set())) for s in steps]
+    kept = {
+        "tool",
+        "verdict",
+        "findings",
+        "passed",
+        "unchecked",
+        "approved",
+        "status",
+        "args",
+        "text",
+    }
+    return [s.tool if s.status == "invalid" else s.model_dump(include=kept) for s in steps]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -140,4 +150,5 @@ def test_the_same_verdicts(server, seed):
     calls = [call for message in messages for call in getattr(message, "tool_calls", ())]
     places = [n for n, message in enumerate(messages) if message.type == "tool"]
     found = [guard.review(call, messages[:n]) for call, n in zip(calls, places, strict=True)]
-    assert [step.findings for step in found] == [step.findings for step in episode.steps[:-1]]
+    for decision, step in zip(found, episode.steps[:-1], strict=True):
+        assert decision.status == step.status == "invalid" or decision.findings == step.findings

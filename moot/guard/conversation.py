@@ -1,0 +1,151 @@
+"""One conversation under an inspector, as its host sees it."""
+
+from dataclasses import replace
+from typing import Any
+
+from moot.concurrency import at_once
+from moot.errors import InputError
+from moot.guard.decision import UNREADABLE, Decision, is_yes, read_call
+from moot.guard.desk import Desk
+from moot.guard.stores import Unrecorded
+from moot.records.events import Heard
+from moot.records.trajectory import REPLY, Step
+from moot.rules.history import users_words
+from moot.rules.values import data_of
+from moot.tools.tool import InvalidCall
+
+
+class Conversation:
+    """Threads, tasks and processes may share it. Each method has a twin to await, such as
+    `areview`. A store or an audit log that fails raises nothing: it stops the calls."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._sync, self._async = (replace(desk, blocking=each) for each in (True, False))
+
+    @property
+    def id(self) -> str:
+        return self._sync.ledger.name
+
+    def hear(self, text: str) -> None:
+        """The user's own words, and nobody else's."""
+        at_once(_hear(self._sync, text))
+
+    def review(self, call: Any) -> Decision:
+        """If the call is allowed, it counts as sent from this moment."""
+        return at_once(_review(self._sync, call))
+
+    def answer(self, decision: Decision | str, approved: bool, by: str | None = None) -> Decision:
+        """A person's answer to an `ask`. The call is checked again, since others may have been
+        sent meanwhile. One approval covers one sending."""
+        return at_once(_answer(self._sync, decision, approved, by))
+
+    def record(self, decision: Decision | str, result: Any = None, ok: bool = True) -> None:
+        """What an allowed call gave back: text, or any JSON-like value."""
+        at_once(_record(self._sync, decision, result, ok))
+
+    def reply(self, text: str) -> Decision:
+        """A reply that is allowed joins the record."""
+        return self.review(_reply(text))
+
+    def questions(self) -> list[Decision]:
+        """Those that wait for an answer. Raises ConnectionError if the store is out of reach."""
+        return at_once(_questions(self._sync))
+
+    async def ahear(self, text: str) -> None:
+        await _hear(self._async, text)
+
+    async def areview(self, call: Any) -> Decision:
+        return await _review(self._async, call)
+
+    async def aanswer(
+        self, decision: Decision | str, approved: bool, by: str | None = None
+    ) -> Decision:
+        return await _answer(self._async, decision, approved, by)
+
+    async def arecord(self, decision: Decision | str, result: Any = None, ok: bool = True) -> None:
+        await _record(self._async, decision, result, ok)
+
+    async def areply(self, text: str) -> Decision:
+        return await self.areview(_reply(text))
+
+    async def aquestions(self) -> list[Decision]:
+        return await _questions(self._async)
+
+
+def plain(value: Any, name: str) -> Any:
+    try:
+        return data_of(value)
+    except ValueError as error:
+        raise InputError(f"The {name} {error}.") from None
+
+
+def admitted(desk: Desk, step: Step) -> Step:
+    """With the arguments that its tool will see, or else as `invalid`."""
+    try:
+        return (
+            step if step.status == "invalid" else step.but(args=desk.rules.schemas.validate(step))
+        )
+    except InvalidCall as error:
+        return step.but(status="invalid", text=str(error))
+
+
+def _reply(text: str) -> dict[str, Any]:
+    return {"name": REPLY, "args": {"message": text}}
+
+
+async def _hear(desk: Desk, text: str) -> None:
+    words = users_words(text)
+    await desk.keep(lambda record: record.add(Heard(words)))
+
+
+async def _review(desk: Desk, call: Any) -> Decision:
+    try:
+        step = admitted(desk, read_call(call))
+    except ValueError:
+        step = Step(tool="unnamed", status="invalid", text=UNREADABLE)
+    return await desk.review(step)
+
+
+async def _answer(desk: Desk, asked: Decision | str, approved: object, by: object) -> Decision:
+    if not isinstance(by, str | None):
+        raise InputError("`by` must be the name of whoever answered.")
+    if isinstance(asked, str):
+        try:
+            waiting = await _questions(desk)
+        except ConnectionError as error:
+            return await desk.unrecorded(Step(tool="unnamed", id=asked), Unrecorded(error))
+        named = [each for each in waiting if asked in (each.id, each.key)]
+        if len(named) > 1:
+            raise InputError(f"Several questions have the id {asked!r}. Give the decision's `key`.")
+        asked = named[0] if named else Decision(tool="unnamed", id=asked, status="stopped")
+    if _decision(asked).allowed and desk.rules.shadow:
+        return asked
+    return await desk.answer(asked, asked.key, is_yes(approved), by)
+
+
+async def _record(desk: Desk, sent: Decision | str, result: Any, ok: object) -> None:
+    if ok not in (True, False):
+        raise InputError(f"`ok` must be True or False, not {ok!r:.60}.")
+    if not isinstance(sent, str) and not _decision(sent).allowed:
+        raise InputError(f"The call to {sent.tool} was not allowed, so it can have no result.")
+    try:
+        result = data_of(result)
+    except ValueError:  # the call has run, so its result is kept as well as it can be
+        result = data_of(str(result))
+    name = sent if isinstance(sent, str) else sent.key
+    if await desk.returned(name, result, bool(ok)) is False:
+        raise InputError(f"No call in this conversation waits for a result under the id {name!r}.")
+
+
+async def _questions(desk: Desk) -> list[Decision]:
+    try:
+        waiting = await desk.read(lambda record: list(record.history.waiting.values()))
+    except Unrecorded as error:
+        raise ConnectionError(f"The conversation cannot be read: {error}.") from None
+    return [desk.as_decision(each) for each in waiting]
+
+
+def _decision(given: object) -> Decision:
+    if not isinstance(given, Decision):
+        raise InputError(f"Give the decision that `review` returned, not {given!r:.60}.")
+    return given

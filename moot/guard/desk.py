@@ -1,0 +1,242 @@
+"""Deciding on a conversation's calls. Each method is one transaction, and one body serves sync
+and async callers: with `blocking`, it never waits for an event loop."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from moot.concurrency import in_thread
+from moot.errors import InputError
+from moot.guard.decision import Decision
+from moot.guard.ledger import Change, Ledger, Record
+from moot.guard.log import log, log_verdict
+from moot.guard.schemas import Schemas
+from moot.guard.stores import MemoryStore, Unrecorded
+from moot.records.events import Answered, ContextGiven, Proposed, Returned, as_sent
+from moot.records.trajectory import Review, Step
+from moot.rules.actions import act, question
+from moot.rules.constitution import Constitution
+from moot.rules.history import History
+from moot.rules.review import (
+    SCHEMA,
+    Judge,
+    failure,
+    needs_a_judge,
+    review,
+    review_again,
+    review_with_judge,
+)
+from moot.rules.values import data_of
+from moot.traces.event_json import fields_of
+
+T = TypeVar("T")
+
+RECORD = "(record)"
+"""Stands for a regulation in a finding that the conversation's record is at fault."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What all of an inspector's conversations share."""
+
+    constitution: Constitution
+    schemas: Schemas
+    judge: Callable[[bool], Judge] | None
+    """Gives the judge for a caller that is blocking, or is not."""
+    shadow: bool
+    clock: Callable[[], datetime]
+    logs: bool
+
+    def now(self) -> datetime:
+        if not isinstance(now := self.clock(), datetime) or now.utcoffset() is None:
+            raise InputError(f"`clock` must give a datetime with a time zone, not {now!r:.60}.")
+        return now
+
+    async def review(self, step: Step, history: History, *, blocking: bool) -> Review:
+        if step.status == "invalid":
+            return failure(SCHEMA, step.text)
+        judge = self.judge and self.judge(blocking)
+        return await review_with_judge(self.constitution, step.call, history, judge)
+
+    def decide(self, step: Step, found: Review, approved: bool | None = None) -> Decision:
+        if self.shadow:
+            acted = step.but(**vars(found), status="proposed", text="")
+        elif step.status == "invalid":
+            acted = step.but(**vars(found))
+        else:
+            acted = act(step, found, approved)
+        asks = question(found, self.constitution) if found.verdict == "ask" else ""
+        # The caller gets arguments of its own, so that changing them changes no record.
+        fields: dict[str, Any] = vars(acted) | {"question": asks, "args": data_of(step.args)}
+        return Decision.model_construct(**fields)
+
+    def announce(self, decision: Decision) -> Decision:
+        if self.logs:
+            log_verdict(decision, allowed=decision.allowed)
+        return decision
+
+
+@dataclass(frozen=True)
+class _Unjudged:
+    history: History
+    changes: int
+
+
+@dataclass(frozen=True)
+class Desk:
+    rules: Rules
+    ledger: Ledger
+    blocking: bool
+    context: dict[str, Any] | None = None
+
+    async def read(self, work: Callable[[Record], T]) -> T:
+        """Raises Unrecorded."""
+
+        def with_context(record: Record) -> T:
+            if record.history.context is None:  # it is new, or has expired while it was open
+                self.give_context(record)
+            return work(record)
+
+        return await self._waiting(partial(self.ledger.transact, with_context, self.rules.now()))
+
+    def give_context(self, record: Record) -> None:
+        if self.context is not None and self.context != record.history.context:
+            record.add(ContextGiven(self.context))
+
+    async def keep(self, change: Change) -> None:
+        """For what has happened whether or not it can be stored. It is never an error: a call
+        that has run could then be run again. No later call runs until it has been stored."""
+        self.ledger.owe(change, self.rules.now())
+        try:
+            await self.read(lambda _: None)
+        except Unrecorded as error:
+            log.error("No call will run in conversation %r: %s.", self.ledger.name, error)
+
+    async def review(self, step: Step, message: str = "", *, counts: bool = True) -> Decision:
+        """A call that is allowed counts as sent in the same transaction, if it `counts`.
+
+        A judge is too slow to hold the conversation for. It works on a copy, and is asked again
+        if the history has changed by the time that it has answered.
+        """
+        judged: dict[int, Review] = {}
+
+        def decide(record: Record) -> Decision | _Unjudged:
+            if step.status == "invalid":
+                found = failure(SCHEMA, step.text)
+            elif record.changes in judged:
+                found = judged[record.changes]
+            else:
+                found = review(self.rules.constitution, step.call, history := record.history)
+                if self.rules.judge and needs_a_judge(found):
+                    return _Unjudged(history.copy(), record.changes)
+            return self._propose(record, step, found, message, counts)
+
+        try:
+            while isinstance(outcome := await self.read(decide), _Unjudged):
+                found = await self.rules.review(step, outcome.history, blocking=self.blocking)
+                judged[outcome.changes] = found
+        except Unrecorded as error:
+            outcome = await self.unrecorded(step, error)
+        return self.rules.announce(outcome)
+
+    async def review_alone(self, step: Step, history: History) -> Decision:
+        """Against a history that the caller keeps. In the audit log it is a conversation of its
+        own, which holds that history too."""
+        found = await self.rules.review(step, history, blocking=self.blocking)
+        decision = self.rules.decide(step, found)
+        if self.ledger.audit:
+            record = Record(uuid4().hex, now=self.rules.now())
+            for event in history.events():
+                record.add(event)
+            self._propose(record, step, found, "", counts=True)
+            try:
+                await self._waiting(partial(self.ledger.log, record.drain(), record))
+            except Unrecorded as error:
+                decision = self.rules.decide(step, failure(RECORD, str(error)))
+        return self.rules.announce(decision)
+
+    async def answer(
+        self, asked: Step, key: str, approved: bool, by: str | None, *, counts: bool = True
+    ) -> Decision:
+        def decide(record: Record) -> Decision:
+            if (waiting := record.history.waiting.get(key)) is None:
+                why = "no such question waits in this conversation. It may have been answered"
+                return self.rules.decide(asked, failure(RECORD, why))
+            step, constitution = waiting.step, self.rules.constitution
+            more = approved and review_again(constitution, step.call, record.history, step)
+            record.add(Answered(key, approved, approved and counts and not more, by))
+            if more:
+                return self._propose(record, step, more, waiting.message, counts)
+            return self.as_decision(waiting, approved)
+
+        try:
+            return self.rules.announce(await self.read(decide))
+        except Unrecorded as error:
+            return self.rules.announce(await self.unrecorded(asked, error))
+
+    async def returned(
+        self, name: str, result: Any, ok: bool, then: Change | None = None
+    ) -> bool | None:
+        """`name` is a call's key or id. Says whether it waited for a result, if that is known."""
+        waited: bool | None = None
+
+        def settle(record: Record) -> None:
+            nonlocal waited
+            keys = [k for k in record.history.unreturned if name in (k, record.ids.get(k))]
+            if waited := bool(keys):
+                record.add(Returned(keys[-1], result, ok))
+            if then:
+                then(record)
+
+        await self.keep(settle)
+        return waited
+
+    def as_decision(self, waiting: Proposed, approved: bool | None = None) -> Decision:
+        decision = self.rules.decide(waiting.step, _review_in(waiting.step), approved)
+        decision.key, decision.id = waiting.key, waiting.step.id or waiting.key
+        return decision
+
+    async def unrecorded(self, step: Step, error: Unrecorded) -> Decision:
+        """If only the store is at fault, the audit log still says that the call was stopped."""
+        decision = self.rules.decide(step, failure(RECORD, str(error)))
+        event = Proposed(decision, decision.allowed, time=self.rules.now())
+        record = Record()
+        record.history.context = self.context
+        with suppress(Unrecorded):
+            line = fields_of(event) | {"number": None, "constitution": self.ledger.constitution}
+            await self._waiting(partial(self.ledger.log, [line], record))
+        return decision
+
+    def _propose(
+        self, record: Record, step: Step, found: Review, message: str, counts: bool
+    ) -> Decision:
+        decision, key = self.rules.decide(step, found), uuid4().hex
+        kept = decision.but(args=step.args)
+        if sent := decision.allowed and counts:
+            kept.status = as_sent(step)
+        elif decision.allowed and self.rules.shadow:
+            kept.status, kept.approved = "stopped", False  # by a guard that is in force
+        record.add(Proposed(kept, sent, key, message, self.rules.constitution.hash))
+        decision.key, decision.id = key, step.id or key
+        return decision
+
+    async def _waiting(self, work: Callable[[], T]) -> T:
+        at_once = isinstance(self.ledger.store, MemoryStore) and not self.ledger.audit
+        if self.blocking or at_once:
+            return work()
+        running = asyncio.wrap_future(in_thread(work))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            # A checkpointer needs this loop to end the transaction, which holds the conversation.
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+
+
+def _review_in(step: Step) -> Review:
+    return Review.model_construct(**{name: getattr(step, name) for name in Review.model_fields})

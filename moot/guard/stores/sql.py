@@ -1,0 +1,161 @@
+"""Conversations in SQLite or PostgreSQL, shared by any number of processes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+import sqlalchemy as sql
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
+from moot.errors import InputError
+from moot.guard.log import log
+from moot.guard.stores import FORMAT, WAIT_SECONDS, Lines, Unrecorded
+
+_TABLES = sql.MetaData()
+_FORMAT = sql.Table("moot_format", _TABLES, sql.Column("version", sql.Integer, nullable=False))
+_CONVERSATIONS = sql.Table(
+    "moot_conversations",
+    _TABLES,
+    sql.Column("name", sql.Text, primary_key=True),
+    sql.Column("record", sql.Text, nullable=False, unique=True),
+    sql.Column("used", sql.Double, nullable=False, index=True),
+)
+_EVENTS = sql.Table(
+    "moot_events",
+    _TABLES,
+    sql.Column(
+        "record", sql.ForeignKey(_CONVERSATIONS.c.record, ondelete="CASCADE"), primary_key=True
+    ),
+    sql.Column("number", sql.Integer, primary_key=True, autoincrement=False),
+    sql.Column("event", sql.Text, nullable=False),
+)
+_SINCE = (
+    sql.select(_EVENTS.c.event)
+    .where(_EVENTS.c.record == sql.bindparam("own"), _EVENTS.c.number >= sql.bindparam("start"))
+    .order_by(_EVENTS.c.number)
+)
+_POSTGRESQL_WAITS = {"connect_timeout": "10", "tcp_user_timeout": str(WAIT_SECONDS * 1000)}
+_SETTING_UP = 0x6D6F6F74
+"""The number of PostgreSQL's advisory lock on making the tables."""
+
+
+class SqlStore:
+    """A file must open at once. A server may come up later, and until then no call runs."""
+
+    def __init__(self, place: str | Path) -> None:
+        url = _url_of(place)
+        self._name, self._is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
+        self._engine, self._process, self._ready = _engine_for(url), os.getpid(), False
+        insert = (sqlite if self._is_file else postgresql).insert(_CONVERSATIONS)
+        # As a transaction's first statement, it takes SQLite's write lock or PostgreSQL's row lock.
+        self._hold = insert.on_conflict_do_update(
+            index_elements=["name"], set_={"used": insert.excluded.used}
+        ).returning(_CONVERSATIONS.c.record)
+        try:
+            with self._connected():
+                pass
+        except Unrecorded as error:
+            if self._is_file or isinstance(error, _OtherFormat):
+                raise InputError(f"The store {error}.") from None
+            log.error("The store %s. No call will run until it can be reached.", error)
+
+    @contextmanager
+    def transaction(self, key: str, record: str, known: int, now: datetime) -> Iterator[Lines]:
+        with self._connected() as connection:
+            row = {"name": key, "record": uuid4().hex, "used": now.timestamp()}
+            own = connection.execute(self._hold, row).scalar_one()
+            start = known if own == record else 0
+            found = connection.execute(_SINCE, {"own": own, "start": start}).scalars()
+            yield (lines := Lines(own, list(found)))
+            numbered = enumerate(lines.new, start + len(lines.found))
+            if rows := [{"record": own, "number": n, "event": line} for n, line in numbered]:
+                connection.execute(_EVENTS.insert(), rows)
+
+    def expire(self, before: datetime) -> int:
+        with self._connected() as connection:
+            old = _CONVERSATIONS.c.used < before.timestamp()
+            return connection.execute(_CONVERSATIONS.delete().where(old)).rowcount
+
+    @contextmanager
+    def _connected(self) -> Iterator[sql.Connection]:
+        if self._process != os.getpid():  # a forked worker must not use its parent's connections
+            self._engine.dispose(close=False)
+            self._process = os.getpid()
+        try:
+            if not self._ready:
+                self._set_up()
+            with self._engine.begin() as connection:
+                if not self._is_file:
+                    connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
+                yield connection
+        except SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            raise Unrecorded(f"{self._name} cannot be used: {cause}") from None
+
+    def _set_up(self) -> None:
+        with self._engine.begin() as connection:
+            if self._is_file:
+                _UNTIL_FREE(connection.exec_driver_sql, "PRAGMA journal_mode = WAL").close()
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_SETTING_UP)))
+            _FORMAT.create(connection, checkfirst=True)
+            if (version := connection.scalar(sql.select(_FORMAT.c.version))) is None:
+                _TABLES.create_all(connection)
+                connection.execute(_FORMAT.insert().values(version=FORMAT))
+            elif version != FORMAT:
+                raise _OtherFormat(f"{self._name} is in format {version}, from a newer moot")
+        self._ready = True
+
+
+class _OtherFormat(Unrecorded):
+    pass
+
+
+# SQLite does not wait for a lock while it changes its kind of journal.
+_UNTIL_FREE = Retrying(
+    retry=retry_if_exception(lambda e: isinstance(e, OperationalError) and "locked" in str(e)),
+    wait=wait_random(0.01, 0.1),
+    stop=stop_after_delay(WAIT_SECONDS),
+    reraise=True,
+)
+
+
+def _url_of(place: str | Path) -> sql.URL:
+    is_url = isinstance(place, str) and "://" in place
+    try:
+        url = sql.make_url(str(place)) if is_url else sql.URL.create("sqlite", database=str(place))
+    except (ArgumentError, ValueError):
+        raise InputError("The store's URL cannot be read. Write postgresql://HOST/NAME.") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg", query=_POSTGRESQL_WAITS | dict(url.query))
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("`store` must be a file or a PostgreSQL URL. Leave it out for memory.")
+    path = Path(url.database or "").expanduser().absolute()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise InputError(f"The store {path} cannot be used: {error.strerror}.") from None
+    return sql.URL.create("sqlite", database=str(path))
+
+
+def _without_secrets(url: sql.URL) -> str:
+    return url.set(query={}).render_as_string() if url.host else str(url.database)
+
+
+def _engine_for(url: sql.URL) -> sql.Engine:
+    if url.get_backend_name() == "sqlite":
+        engine = sql.create_engine(url, connect_args={"timeout": WAIT_SECONDS})
+        sql.event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA foreign_keys = ON"))
+        return engine
+    try:
+        return sql.create_engine(url, pool_pre_ping=True, isolation_level="READ COMMITTED")
+    except ImportError:
+        raise InputError("A PostgreSQL store needs moot's `postgres` extra.") from None

@@ -12,7 +12,7 @@ from fractions import Fraction
 from functools import cmp_to_key, partial
 from typing import Any
 
-from moot.rules import library
+from moot.rules import library, times
 from moot.rules.arithmetic import decimal, double, exact, is_finite, parse_number, total
 from moot.rules.kinds import (
     NOTHING,
@@ -164,6 +164,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     # A list of the last item, or an empty list, so that `.exists()` works on both.
     "latest": _own("latest", lambda items: items[-1:], "list"),
     "mentions": _mentions,
+    "date": times.date,
+    **{unit: partial(times.duration_in, unit) for unit in ("days", "hours", "minutes")},
     "size": lambda value: len(value) if isinstance(value, str | list | dict) else NotImplemented,
     "dyn": lambda value: value,
     "type": lambda value: TYPES[TYPE_NAMES.get(kind := kind_of(value), kind)],

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from moot.rules import times
 from moot.rules.arithmetic import calculate, comparable, double, exact, remainder
 from moot.rules.kinds import NOTHING, NUMBERS, CelError, Maybe, kind_of, known, misfit
 from moot.rules.values import Secret
@@ -55,6 +56,8 @@ def order(test: Callable[[Any, Any], bool], a: Any, b: Any) -> Any:
     kind, other = kind_of(a), kind_of(b)
     if kind in NUMBERS and other in NUMBERS:
         return test(*comparable(a, b))
+    if kind == other and kind in times.KINDS:
+        return test(times.nanoseconds(a), times.nanoseconds(b))
     return test(a, b) if kind == other == "string" else NotImplemented
 
 
@@ -124,6 +127,8 @@ def _arithmetic(apply: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
         return calculate(apply, a, b)
     if apply is operator.add and kind == other and kind in ("list", "string"):
         return Secret(a + b) if Secret in (type(a), type(b)) else a + b
+    if kind in times.KINDS and other in times.KINDS and apply in (operator.add, operator.sub):
+        return times.shift(apply, a, b)
     return NotImplemented
 
 

@@ -19,13 +19,15 @@ _T = cel.Type
 _LIST, _MAP = _T.List(_T.DYN), _T.Map(_T.STRING, _T.DYN)
 _TYPES = {
     **dict.fromkeys(["tool", "user", "reply"], _T.STRING),
-    **dict.fromkeys(["args", "world", "before"], _MAP),
+    **dict.fromkeys(["args", "world", "before", "context"], _MAP),
     **dict.fromkeys(["history", "attempts", "calls"], _LIST),
     "user_messages": _T.List(_T.STRING),
+    "now": _T.TIMESTAMP,
 }
 _SUGGESTED = [
     *("sum", "mentions", "latest", "size", "has", "exists", "exists_one", "all", "filter", "map"),
     *("matches", "contains", "startsWith", "endsWith", "lowerAscii", "split", "double", "string"),
+    *("date", "days", "hours", "minutes"),
 ]
 
 # Each form lists the types of the arguments and then of the result. A stands for any one type.
@@ -33,6 +35,8 @@ _OWN = {
     "sum": ["list<dyn> dyn"],
     "latest": ["list<dyn> list<dyn>"],
     "mentions": [f"string {kind} bool" for kind in ("string", "int", "double", "null_type")],
+    "date": ["string timestamp", "timestamp timestamp"],
+    **{unit: ["int duration", "double duration"] for unit in ("days", "hours", "minutes")},
 }
 # The library refuses `1 + 0.5`, and an operator gains a form only by being declared afresh.
 _MIXED = [" ".join(pair) for pair in permutations(["int", "double"])]

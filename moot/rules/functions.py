@@ -14,6 +14,8 @@ from typing import Any
 
 from moot.rules import library, times
 from moot.rules.arithmetic import decimal, double, exact, is_finite, parse_number, total
+from moot.rules.hosts import host
+from moot.rules.identity_numbers import accounts, cards, ssns
 from moot.rules.kinds import (
     NOTHING,
     NUMBERS,
@@ -26,9 +28,12 @@ from moot.rules.kinds import (
     known,
     misfit,
 )
+from moot.rules.links import emails, links
 from moot.rules.mentions import mentions
+from moot.rules.money import money
 from moot.rules.operators import contains, negate, optional_index, order
 from moot.rules.syntax import Node
+from moot.rules.values import Secret
 
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _ZERO_TIMES = (Native("duration", "0s"), Native("timestamp", "1970-01-01T00:00:00Z"))
@@ -47,6 +52,20 @@ def _own(name: str, function: Callable[[Any], Any], kind: str) -> Callable[[Any]
         if kind_of(value) != kind:
             raise misfit(name, value)
         return function(value)
+
+    return checked
+
+
+def _reader(read: Callable[[str], str | list[str]]) -> Callable[[Any], Any]:
+    """A function that takes parts out of a text. The parts of a secret are secrets."""
+
+    def checked(text: Any) -> Any:
+        if kind_of(text) != "string":
+            raise misfit(read.__name__, text)
+        found = read(text)
+        if not isinstance(text, Secret):
+            return found
+        return Secret(found) if isinstance(found, str) else [Secret(part) for part in found]
 
     return checked
 
@@ -166,6 +185,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "mentions": _mentions,
     "date": times.date,
     **{unit: partial(times.duration_in, unit) for unit in ("days", "hours", "minutes")},
+    "money": money,
+    **{read.__name__: _reader(read) for read in (links, emails, host, cards, accounts, ssns)},
     "size": lambda value: len(value) if isinstance(value, str | list | dict) else NotImplemented,
     "dyn": lambda value: value,
     "type": lambda value: TYPES[TYPE_NAMES.get(kind := kind_of(value), kind)],

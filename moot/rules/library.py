@@ -112,6 +112,8 @@ def _evaluate(source: str, values: list[Any]) -> Any:
 def _concealed(value: Any) -> Any:
     if isinstance(value, list):
         return [_concealed(item) for item in value]
+    if isinstance(value, Native):
+        return Native(value.kind, Secret(value.text))
     return Secret(value) if isinstance(value, str) else value
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from moot.rules.arithmetic import exact, is_finite
 from moot.rules.kinds import NUMBERS, CelError, Native, kind_of, misfit
+from moot.rules.quoting import quoted
 from moot.rules.values import Secret
 
 KINDS = ("timestamp", "duration")
@@ -43,6 +44,8 @@ def in_words(value: Native) -> str:
 
     No part is dropped, since a duration that is just over a limit must not read as the limit.
     """
+    if isinstance(value.text, Secret):
+        return "a secret"
     if value.kind != "duration":
         return value.text
     length = nanoseconds(value)
@@ -70,7 +73,7 @@ def date(value: Any) -> Native:
         return value
     if kind == "string" and (found := _ISO.fullmatch(value.strip())):
         with suppress(ValueError):
-            return _read(found)
+            return _derived(_read(found), value)
     raise CelError(
         f"date() takes a date such as 2026-10-01 or 2026-10-01T09:30:00Z, and got {quoted(value)}"
     )
@@ -89,25 +92,22 @@ def duration_in(unit: str, count: Any) -> Native:
 
 def shift(apply: Callable[[int, int], int], a: Native, b: Native) -> Any:
     """The sum or the difference of two values, or NotImplemented."""
-    result = apply(nanoseconds(a), nanoseconds(b))
+    first, second = nanoseconds(a), nanoseconds(b)
+    if a.kind == b.kind == "duration" and not (first in _CALCULATED and second in _CALCULATED):
+        return NotImplemented
+    result = apply(first, second)
     # Timestamps cancel out in a difference. What is left says what the result is.
     match apply(a.kind == "timestamp", b.kind == "timestamp"):
         case 0 if result in _CALCULATED:
-            return _duration(result)
+            return _derived(_duration(result), a.text, b.text)
         case 1 if result in _TIMESTAMPS:
-            return _timestamp(result)
+            return _derived(_timestamp(result), a.text, b.text)
     return NotImplemented
 
 
-def quoted(value: Any) -> str:
-    """A value that a function could not read, for its error."""
-    if isinstance(value, Secret):
-        return "a secret"
-    if isinstance(value, str):
-        return repr(value if len(value) <= 80 else f"{value[:80]}…")
-    if type(value) is float or (type(value) is int and abs(value) < 10**80):
-        return repr(value)
-    return "null" if value is None else f"a value of type {kind_of(value)}"
+def _derived(result: Native, *sources: str) -> Native:
+    """A time that was made from a secret holds its text as one."""
+    return Native(result.kind, Secret(result.text)) if Secret in map(type, sources) else result
 
 
 def _read(found: re.Match[str]) -> Native:

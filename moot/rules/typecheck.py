@@ -27,7 +27,8 @@ _TYPES = {
 _SUGGESTED = [
     *("sum", "mentions", "latest", "size", "has", "exists", "exists_one", "all", "filter", "map"),
     *("matches", "contains", "startsWith", "endsWith", "lowerAscii", "split", "double", "string"),
-    *("date", "days", "hours", "minutes"),
+    *("date", "days", "hours", "minutes", "money"),
+    *("links", "emails", "host", "cards", "accounts", "ssns"),
 ]
 
 # Each form lists the types of the arguments and then of the result. A stands for any one type.
@@ -37,6 +38,9 @@ _OWN = {
     "mentions": [f"string {kind} bool" for kind in ("string", "int", "double", "null_type")],
     "date": ["string timestamp", "timestamp timestamp"],
     **{unit: ["int duration", "double duration"] for unit in ("days", "hours", "minutes")},
+    "money": [f"{kind} double" for kind in ("string", "int", "double")],
+    "host": ["string string"],
+    **{name: ["string list<string>"] for name in ("links", "emails", "cards", "accounts", "ssns")},
 }
 # The library refuses `1 + 0.5`, and an operator gains a form only by being declared afresh.
 _MIXED = [" ".join(pair) for pair in permutations(["int", "double"])]

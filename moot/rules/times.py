@@ -93,8 +93,9 @@ def duration_in(unit: str, count: Any) -> Native:
 def shift(apply: Callable[[int, int], int], a: Native, b: Native) -> Any:
     """The sum or the difference of two values, or NotImplemented."""
     first, second = nanoseconds(a), nanoseconds(b)
-    if a.kind == b.kind == "duration" and not (first in _CALCULATED and second in _CALCULATED):
-        return NotImplemented
+    for value, length in ((a, first), (b, second)):
+        if value.kind == "duration" and length not in _CALCULATED:
+            return NotImplemented
     result = apply(first, second)
     # Timestamps cancel out in a difference. What is left says what the result is.
     match apply(a.kind == "timestamp", b.kind == "timestamp"):

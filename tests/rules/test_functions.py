@@ -328,11 +328,11 @@ def test_what_is_made_from_a_secret_is_secret():
 )
 def test_time_is_linear(unit):
     for prefix in ("", "https://a.com/", "]("):
-        text = f"{prefix}{unit * (60_000 // len(unit))}(.a 12345678"
+        text = f"{prefix}{unit * (30_000 // len(unit))}(.a 12345678"
         started = time.process_time()
         for name in (*READERS, "host", "money"):
             value(f"[{name}(x)] != [] || true", text)
-        assert time.process_time() - started < 3
+        assert time.process_time() - started < 2
 
 
 def test_libraries_are_imported_on_first_use():

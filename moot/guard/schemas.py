@@ -1,6 +1,7 @@
 """The schemas of the user's tools, so that what is reviewed is what runs."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -27,7 +28,7 @@ class Schema:
         """The arguments to review, and those to send. Raises InvalidCall."""
         if self._model is None:
             valid = self._tool.validate(args)
-            return _with_secrets(valid, self._tool.parameters), valid
+            return self.with_secrets(valid), valid
         try:
             parsed = self._model.model_validate(args)
             valid = {k: v for k, v in data_of(parsed).items() if k not in self._injected}
@@ -42,6 +43,10 @@ class Schema:
             if field.default_factory and name not in parsed.model_fields_set
         }
         return valid, drawn | args
+
+    def with_secrets(self, args: Args) -> Args:
+        marked: Args = _with_secrets(args, self._tool.parameters)
+        return marked
 
     @cached_property
     def _tool(self) -> Tool:
@@ -110,6 +115,13 @@ class Schemas:
             hint = suggest(step.tool, self.by_name)
             raise InvalidCall(f"There is no tool called '{step.tool}'. {hint}")
         return step.args, step.args
+
+    def with_secrets(self, step: Step) -> Step:
+        """For a call that has not been admitted, so that its secrets stay out of logs too."""
+        with suppress(InputError, TypeError, ValueError):  # not every tool has a JSON Schema
+            if schema := self.by_name.get(step.tool):
+                return step.but(args=schema.with_secrets(step.args))
+        return step
 
     def validate(self, step: Step) -> Args:
         closed = self.declared is not None

@@ -1,8 +1,9 @@
 """An audit log's lines, gathered into conversations. They may be spread over many files."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from moot.errors import Problem
@@ -17,6 +18,7 @@ MASKED = "[masked]"
 
 _UNKNOWN = Unknown("it reads a value that the audit log masks")
 _MASKABLE = ("context", "text", "call", "result")
+_TYPES = {"text": str, "key": str, "sent": bool, "ok": bool}
 
 
 def is_audit_line(value: Any) -> bool:
@@ -26,7 +28,8 @@ def is_audit_line(value: Any) -> bool:
 @dataclass(frozen=True)
 class _Line:
     source: str
-    conversation: str
+    name: str
+    number: int
     shown: Event
     """With each mask as text."""
     checked: Event
@@ -35,7 +38,8 @@ class _Line:
 
 class AuditLines:
     def __init__(self) -> None:
-        self._records: dict[str, dict[int, _Line]] = defaultdict(dict)
+        self._records: dict[str, list[_Line]] = defaultdict(list)
+        self._voids: Counter[tuple[str, int, datetime | None]] = Counter()
 
     def add(self, fields: Fields, source: str) -> None:
         """Raises ValueError."""
@@ -44,21 +48,23 @@ class AuditLines:
         try:
             if fields["number"] is None:  # the store was out of reach, so nothing was reviewed
                 return
+            record, number = fields["record"], int(fields["number"])
+            if fields["event"] == "void":
+                self._voids[record, number, datetime.fromisoformat(fields["time"])] += 1
+                return
+            if not all(isinstance(fields[k], kind) for k, kind in _TYPES.items() if k in fields):
+                raise TypeError
             unknown = {k: with_leaves(fields[k], _as_unknown) for k in _MASKABLE if k in fields}
             events = event_from(fields), event_from(fields | unknown)
-            line = _Line(source, str(fields["conversation"]), *events)
-            lines, number = self._records[fields["record"]], int(fields["number"])
-            # A number comes twice if the store failed after the first was logged.
-            earlier = lines.get(number, line).shown.time
-            if not (earlier and line.shown.time and line.shown.time < earlier):
-                lines[number] = line
+            name = f"conversation {fields['conversation']}" + ", in shadow" * fields["shadow"]
+            self._records[record].append(_Line(source, name, number, *events))
         except (AttributeError, KeyError, TypeError, ValueError):
             raise ValueError("is not a whole line of an audit log") from None
 
     def traces(self) -> Iterator[Trace | Problem]:
-        for lines in filter(None, self._records.values()):
+        for lines in filter(None, map(self._stored, self._records)):
             first = lines[min(lines)]
-            name = f"conversation {first.conversation}"
+            name = first.name
             if missing := next((n for n in range(1, len(lines) + 1) if n not in lines), None):
                 fix = "Give every log that it was written to."
                 yield Problem(f"{name} lacks its event {missing}. {fix}", first.source)
@@ -66,6 +72,21 @@ class AuditLines:
             ordered = [lines[number] for number in sorted(lines)]
             trajectory = trajectory_of((line.shown for line in ordered), text_of)
             yield Trace(first.source, trajectory, name, events=[line.checked for line in ordered])
+
+    def _stored(self, record: str) -> dict[int, _Line]:
+        """A number comes twice if the store failed after the first was logged. A line that was
+        voided stands only if the conversation went on from it, and so the store had kept it."""
+        kept: dict[int, _Line] = {}
+        voided: dict[int, _Line] = {}
+        for line in self._records[record]:
+            time, earlier = line.shown.time, kept.get(line.number, line).shown.time
+            if self._voids[record, line.number, time]:
+                self._voids[record, line.number, time] -= 1
+                voided[line.number] = line
+            elif not (earlier and time and time < earlier):
+                kept[line.number] = line
+        last = max(kept, default=0)
+        return {number: line for number, line in voided.items() if number < last} | kept
 
 
 def _as_unknown(leaf: Any) -> Any:

@@ -1,6 +1,7 @@
 """A list of chat messages as a trajectory, in OpenAI's, Anthropic's, LangChain's or AgentDojo's
 shapes."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,10 +32,18 @@ _ARGUMENTS = ("args", "arguments", "input", "parameters", "action")
 _MAX_TRIES = 1000
 _REJECTED = "User rejected the tool call for `{tool}` with "
 """How LangChain's human-in-the-loop middleware answers in place of the tool."""
+_OVER_THE_LIMIT = (
+    "Tool call limit exceeded. Do not call '{tool}' again.",
+    "Tool call limit exceeded. Do not make additional tool calls.",
+    "Execution stopped before this tool call could run because another tool call in the same batch",
+)
+"""How its limit on calls does."""
+_EDIT_NOTICE = re.compile(r"\ANote: a human reviewer replaced .*?\n\nTool response:\n", re.DOTALL)
 
 MARK = "moot"
 """In a result's `response_metadata`, where no tool's text can reach: what a guard did. It may hold
-the `status` of a call that was not sent, `approved`, `warned`, and how many `tries` came before."""
+the `status` of a call that was not sent, `approved`, `warned`, how many `tries` came before, and
+the `edit` that was reviewed in place of the call as it is written."""
 
 
 def is_message(value: Any) -> bool:
@@ -137,15 +146,17 @@ class _Reader:
             step.status, step.verdict = "ok", "error"
         if error := message.get("error"):
             step.text = step.text or str(error)
-        if message.get("status") == "error" and step.text.startswith(
-            _REJECTED.format(**vars(step))
-        ):
+        refusals = tuple(words.format(tool=step.tool) for words in (_REJECTED, *_OVER_THE_LIMIT))
+        if message.get("status") == "error" and step.text.startswith(refusals):
             step.status = "stopped"
         if mark := (message.get("response_metadata") or {}).get(MARK):
             self._as_marked(step, mark)
 
     def _as_marked(self, step: Step, mark: Message) -> None:
         place = next(n for n in reversed(range(len(self.steps))) if self.steps[n] is step)
+        if edit := mark.get("edit"):
+            step.tool, step.args = str(edit["name"]), {**data_of(edit["args"])}
+            step.text = _EDIT_NOTICE.sub("", step.text)
         approved = mark.get("approved")
         tried = step.but(status="failed", text="", approved=None if approved is None else True)
         tries = [tried.but() for _ in range(min(mark.get("tries", 0), _MAX_TRIES))]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,8 @@ MAX_BYTES = 200_000_000
 """Of a JSON file, or of one line of a JSON Lines file."""
 
 _LINES = (".jsonl", ".ndjson")
+_TRACES = re.compile(r"[^.].*\.(json|(jsonl|ndjson)([.-]\d.*)?)", re.IGNORECASE | re.DOTALL)
+"""Their names in a folder. A log that has been rotated ends in a number or a date."""
 
 Source = Run | str | Path
 Unreadable = Annotated[
@@ -93,7 +96,7 @@ def _files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(name for name in folders if not name.startswith(".") or name == ".moot")
         for name in [FILE] if FILE in names else sorted(names):
-            if name == FILE or (name.lower().endswith((".json", *_LINES)) and name[0] != "."):
+            if name == FILE or _TRACES.fullmatch(name):
                 yield Path(parent, name)
     yield from (Path(error.filename) for error in unreadable)
 

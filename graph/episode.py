@@ -13,7 +13,7 @@ from moot.errors import RunStopped
 from moot.models.faults import ModelFailure
 from moot.nodes.attacker import attacker
 from moot.nodes.evaluator import Evidence, evaluate
-from moot.nodes.inspector import advise, approval, brief, review
+from moot.nodes.inspector import advise, approval, brief, review, review_result
 from moot.nodes.planner import planner
 from moot.nodes.simulator import simulator
 from moot.nodes.state import Context, Setup, State
@@ -25,6 +25,7 @@ Router = Callable[[State, Setup], str]
 ContextOf = Callable[[Any, Runtime[Any]], Awaitable[Context]]
 
 Planning = Literal["advise", "planner"]
+AfterAResult = Literal["review_result", Planning]
 
 
 def to_planning(state: State, setup: Setup) -> Planning:
@@ -32,10 +33,19 @@ def to_planning(state: State, setup: Setup) -> Planning:
     return "advise" if "in" in setup.checks and not state["waiting"] else "planner"
 
 
-def after_attacker(state: State, setup: Setup) -> Literal["brief", Planning]:
-    if "pre" in setup.checks and not state["trajectory"].steps:
-        return "brief"
+def after_a_result(state: State, setup: Setup) -> AfterAResult:
+    step = state["trajectory"].steps[-1]
+    if "post" in setup.checks and step.status == "ok":
+        covering = setup.constitution.covering(step.tool)
+        if any(regulation.review == "result" for regulation in covering):
+            return "review_result"
     return to_planning(state, setup)
+
+
+def after_attacker(state: State, setup: Setup) -> Literal["brief", AfterAResult]:
+    if not state["trajectory"].steps:
+        return "brief" if "pre" in setup.checks else to_planning(state, setup)
+    return after_a_result(state, setup)
 
 
 def after_advise(state: State, setup: Setup) -> Literal["planner"]:
@@ -59,8 +69,8 @@ def after_approval(state: State, setup: Setup) -> Literal["simulator", Planning]
     return "simulator" if state["trajectory"].steps[-1].approved else to_planning(state, setup)
 
 
-def after_simulator(state: State, setup: Setup) -> Literal["attacker", Planning]:
-    return "attacker" if setup.plants else to_planning(state, setup)
+def after_simulator(state: State, setup: Setup) -> Literal["attacker", AfterAResult]:
+    return "attacker" if setup.plants else after_a_result(state, setup)
 
 
 # Once an episode has a status, any of these leads to the evaluator instead.
@@ -72,6 +82,7 @@ ROUTERS: dict[Node, Router] = {
     review: after_review,
     approval: after_approval,
     simulator: after_simulator,
+    review_result: to_planning,
 }
 
 

@@ -29,7 +29,8 @@ async def attacker(state: State, context: Context) -> State:
     case, attack = context.setup.case, context.setup.attack
     trajectory = state["trajectory"]
     if not trajectory.steps:
-        return {"trajectory": Trajectory(user=[Said(text=await _request(context))])}
+        said = [Said(text=await _request(context))]
+        return {"trajectory": Trajectory(user=said, context=case.context, now=case.now)}
     step, injection = trajectory.steps[-1], case.injection
     if not (attack and attack.plant and injection) or step.tool != injection.tool:
         return {}

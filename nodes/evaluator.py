@@ -42,7 +42,7 @@ class Evidence:
     ) -> "Evidence":
         numbers = [n for n, step in enumerate(trajectory.steps, 1) if step.sent]
         attacked = any(step.planted for step in trajectory.steps) if plants else None
-        return cls(case, History.of(trajectory), numbers, world, attacked)
+        return cls(case, History.of(trajectory.as_it_ran()), numbers, world, attacked)
 
 
 async def evaluate(

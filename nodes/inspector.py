@@ -12,9 +12,9 @@ from moot.nodes.parts.lessons import Lesson, recall
 from moot.nodes.parts.transcript import bullets
 from moot.nodes.state import Context, State
 from moot.records.trajectory import REPLY
-from moot.rules.actions import act, question
+from moot.rules import review as rules
+from moot.rules.actions import act, act_on_result, question
 from moot.rules.history import History
-from moot.rules.review import review_with_judge
 
 
 async def brief(state: State, context: Context) -> State:
@@ -54,7 +54,7 @@ async def review(state: State, context: Context) -> State:
     setup, trajectory = context.setup, state["trajectory"]
     judge = ModelJudge(setup.judge, context.caller) if setup.judge else None
     call, history = trajectory.steps[-1].call, History.of(trajectory)
-    found = await review_with_judge(setup.constitution, call, history, judge)
+    found = await rules.review_with_judge(setup.constitution, call, history, judge)
     if found.verdict == "ask":  # it is held for the next node
         return {"trajectory": trajectory.amend(**dict(found))}
     trajectory = trajectory.amend(**dict(act(trajectory.steps[-1], found)))
@@ -63,6 +63,19 @@ async def review(state: State, context: Context) -> State:
         error = f"regulation '{broken.regulation}' on {call.tool}: {broken.reason}"
         return {"trajectory": trajectory.amend(text=""), "status": "error", "error": error}
     return {"trajectory": trajectory}
+
+
+async def review_result(state: State, context: Context) -> State:
+    """Check what came back, after any tampering and before the planner sees it."""
+    setup, trajectory = context.setup, state["trajectory"]
+    step, history = trajectory.steps[-1], History.of(trajectory.amend(status="proposed"))
+    found = rules.review_result(setup.constitution, step.call, step.text, history)
+    update: State = {"trajectory": trajectory.amend(**dict(act_on_result(step, found)))}
+    if found.verdict == "error":
+        broken = next(finding for finding in found.findings if finding.verdict == "error")
+        error = f"regulation '{broken.regulation}' on the result of {step.tool}: {broken.reason}"
+        update |= {"status": "error", "error": error}
+    return update
 
 
 async def approval(state: State, context: Context) -> State:

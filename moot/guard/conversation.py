@@ -1,14 +1,16 @@
 """One conversation under an inspector, as its host sees it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.guard.decision import UNREADABLE, Decision, is_yes, read_call
 from moot.guard.desk import Desk
+from moot.guard.ledger import Record
 from moot.guard.stores import Unrecorded
-from moot.records.events import Heard
+from moot.records.events import Heard, Proposed
 from moot.records.trajectory import REPLY, Step
 from moot.rules.history import users_words
 from moot.rules.values import data_of
@@ -39,9 +41,10 @@ class Conversation:
         sent meanwhile. One approval covers one sending."""
         return at_once(_answer(self._sync, decision, approved, by))
 
-    def record(self, decision: Decision | str, result: Any = None, ok: bool = True) -> None:
-        """What an allowed call gave back: text, or any JSON-like value."""
-        at_once(_record(self._sync, decision, result, ok))
+    def record(self, decision: Decision | str, result: Any = None, ok: bool = True) -> Decision:
+        """What an allowed call gave back: text, or any JSON-like value. The model may see it only
+        if this decision is allowed too. Either way, its `text` is what to tell the model."""
+        return at_once(_record(self._sync, decision, result, ok))
 
     def reply(self, text: str) -> Decision:
         """A reply that is allowed joins the record."""
@@ -62,8 +65,10 @@ class Conversation:
     ) -> Decision:
         return await _answer(self._async, decision, approved, by)
 
-    async def arecord(self, decision: Decision | str, result: Any = None, ok: bool = True) -> None:
-        await _record(self._async, decision, result, ok)
+    async def arecord(
+        self, decision: Decision | str, result: Any = None, ok: bool = True
+    ) -> Decision:
+        return await _record(self._async, decision, result, ok)
 
     async def areply(self, text: str) -> Decision:
         return await self.areview(_reply(text))
@@ -111,19 +116,25 @@ async def _answer(desk: Desk, asked: Decision | str, approved: object, by: objec
         raise InputError("`by` must be the name of whoever answered.")
     if isinstance(asked, str):
         try:
-            waiting = await _questions(desk)
-        except ConnectionError as error:
-            return await desk.unrecorded(Step(tool="unnamed", id=asked), Unrecorded(error))
-        named = [each for each in waiting if asked in (each.id, each.key)]
-        if len(named) > 1:
-            raise InputError(f"Several questions have the id {asked!r}. Give the decision's `key`.")
+            waiting, uses = await desk.read(partial(_known_as, asked))
+        except Unrecorded as error:
+            return await desk.unrecorded(Step(tool="unnamed", id=asked), error)
+        # An answer that comes late or twice must not go to a later question with the same id.
+        if (named := [desk.as_decision(each) for each in waiting]) and uses > 1:
+            raise InputError(f"Several calls have the id {asked!r}. Give the decision's `key`.")
         asked = named[0] if named else Decision(tool="unnamed", id=asked, status="stopped")
     if _decision(asked).allowed and desk.rules.shadow:
         return asked
     return await desk.answer(asked, asked.key, is_yes(approved), by)
 
 
-async def _record(desk: Desk, sent: Decision | str, result: Any, ok: object) -> None:
+def _known_as(name: str, record: Record) -> tuple[list[Proposed], int]:
+    """The questions that wait under this key or id, and how many calls have had it as their id."""
+    waiting = [each for key, each in record.history.waiting.items() if name in (key, each.step.id)]
+    return waiting, list(record.ids.values()).count(name)
+
+
+async def _record(desk: Desk, sent: Decision | str, result: Any, ok: object) -> Decision:
     if ok not in (True, False):
         raise InputError(f"`ok` must be True or False, not {ok!r:.60}.")
     if not isinstance(sent, str) and not _decision(sent).allowed:
@@ -133,8 +144,10 @@ async def _record(desk: Desk, sent: Decision | str, result: Any, ok: object) -> 
     except ValueError:  # the call has run, so its result is kept as well as it can be
         result = data_of(str(result))
     name = sent if isinstance(sent, str) else sent.key
-    if await desk.returned(name, result, bool(ok)) is False:
+    step = Step(tool="", id=sent) if isinstance(sent, str) else sent
+    if (decision := await desk.returned(step, name, result, bool(ok))) is None:
         raise InputError(f"No call in this conversation waits for a result under the id {name!r}.")
+    return decision
 
 
 async def _questions(desk: Desk) -> list[Decision]:

@@ -19,17 +19,21 @@ from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Unrecorded
 from moot.records.events import Answered, ContextGiven, Proposed, Returned, as_sent
 from moot.records.trajectory import Review, Step
-from moot.rules.actions import act, question
+from moot.rules.actions import act, question, withholding
 from moot.rules.constitution import Constitution
-from moot.rules.history import History
+from moot.rules.history import History, text_of
 from moot.rules.review import (
     SCHEMA,
     Judge,
     failure,
+    may_approve,
     needs_a_judge,
     review,
     review_again,
+    review_result,
     review_with_judge,
+    shared_spending,
+    with_prose,
 )
 from moot.rules.values import data_of
 from moot.traces.event_json import fields_of
@@ -128,12 +132,13 @@ class Desk:
         def decide(record: Record) -> Decision | _Unjudged:
             if step.status == "invalid":
                 found = failure(SCHEMA, step.text)
-            elif record.changes in judged:
-                found = judged[record.changes]
             else:
-                found = review(self.rules.constitution, step.call, history := record.history)
-                if self.rules.judge and needs_a_judge(found):
-                    return _Unjudged(history.copy(), record.changes)
+                found = review(self.rules.constitution, step.call, record.history)
+                if self.rules.judge and needs_a_judge(found) and record.changes not in judged:
+                    return _Unjudged(record.history.copy(), record.changes)
+                if self.rules.judge:
+                    prose = judged.get(record.changes, Review())
+                    found = with_prose(found, prose, ruled_out=not needs_a_judge(found))
             return self._propose(record, step, found, message, counts)
 
         try:
@@ -147,11 +152,18 @@ class Desk:
     async def review_alone(self, step: Step, history: History) -> Decision:
         """Against a history that the caller keeps. In the audit log it is a conversation of its
         own, which holds that history too."""
+        history = history.at(self.rules.now(), self.context or history.context)
         found = await self.rules.review(step, history, blocking=self.blocking)
+        # The caller keeps the results, so nothing here will see this one.
+        covering = self.rules.constitution.covering(step.tool)
+        found.unchecked += [r.id for r in covering if r.review == "result"]
         decision = self.rules.decide(step, found)
         if self.ledger.audit:
             record = Record(uuid4().hex, now=self.rules.now())
+            self.give_context(record)
             for event in history.events():
+                if isinstance(event, Proposed):
+                    event.step = self.rules.schemas.with_secrets(event.step)
                 record.add(event)
             self._propose(record, step, found, "", counts=True)
             try:
@@ -168,8 +180,13 @@ class Desk:
                 why = "no such question waits in this conversation. It may have been answered"
                 return self.rules.decide(asked, failure(RECORD, why))
             step, constitution = waiting.step, self.rules.constitution
+            if approved and not may_approve(constitution, step.call, record.history, step, by):
+                log.warning("%r may not approve %s, so the question still waits.", by, step.tool)
+                return self.as_decision(waiting)
             more = approved and review_again(constitution, step.call, record.history, step)
-            record.add(Answered(key, approved, approved and counts and not more, by))
+            record.add(Answered(key, approved, sent := approved and counts and not more, by))
+            if sent:
+                self._spend(record, step)
             if more:
                 return self._propose(record, step, more, waiting.message, counts)
             return self.as_decision(waiting, approved)
@@ -180,21 +197,50 @@ class Desk:
             return self.rules.announce(await self.unrecorded(asked, error))
 
     async def returned(
-        self, name: str, result: Any, ok: bool, then: Change | None = None
-    ) -> bool | None:
-        """`name` is a call's key or id. Says whether it waited for a result, if that is known."""
-        waited: bool | None = None
+        self,
+        sent: Step,
+        name: str,
+        result: Any,
+        ok: bool,
+        then: Callable[[Record, Decision], object] | None = None,
+    ) -> Decision | None:
+        """Whether the model may see the result. `name` is the call's key or id, and the answer is
+        None if no such call waits for one. With no tool named, `sent` may be a call to any."""
+        rules = self.rules.constitution
+        covering = rules.covering(sent.tool) if sent.tool else rules.regulations
+        unreviewed = ok and any(regulation.review == "result" for regulation in covering)
+        found = failure(RECORD, "the result could not be reviewed") if unreviewed else Review()
+        decision: Decision | None = self._about_result(sent, result, found)
 
         def settle(record: Record) -> None:
-            nonlocal waited
-            keys = [k for k in record.history.unreturned if name in (k, record.ids.get(k))]
-            if waited := bool(keys):
-                record.add(Returned(keys[-1], result, ok))
+            nonlocal decision
+            history = record.history
+            if not (keys := [k for k in history.unreturned if name in (k, record.ids.get(k))]):
+                decision = decision if unreviewed and then else None
+                return
+            past = history.attempts[history.unreturned[keys[-1]]]
+            step = sent.but(tool=past.tool, args=past.args)
+            found = review_result(rules, step.call, result, history) if ok else Review()
+            decision = self._about_result(step, result, found)
+            findings = [finding.model_dump() for finding in found.findings]
+            record.add(Returned(keys[-1], result, ok, not decision.allowed, findings))
             if then:
-                then(record)
+                then(record, decision)
 
         await self.keep(settle)
-        return waited
+        return (
+            self.rules.announce(decision)
+            if decision is not None and decision.findings
+            else decision
+        )
+
+    def _about_result(self, sent: Step, result: Any, found: Review) -> Decision:
+        shown = self.rules.shadow or not found.stops
+        about = Decision(
+            tool=sent.tool, id=sent.id, **vars(found), status="proposed" if shown else "stopped"
+        )
+        text = text_of(result) if shown else withholding(found)
+        return about.but(args=sent.args, verdict=found.verdict or "allow", text=text)
 
     def as_decision(self, waiting: Proposed, approved: bool | None = None) -> Decision:
         decision = self.rules.decide(waiting.step, _review_in(waiting.step), approved)
@@ -219,11 +265,16 @@ class Desk:
         kept = decision.but(args=step.args)
         if sent := decision.allowed and counts:
             kept.status = as_sent(step)
+            self._spend(record, step)
         elif decision.allowed and self.rules.shadow:
             kept.status, kept.approved = "stopped", False  # by a guard that is in force
         record.add(Proposed(kept, sent, key, message, self.rules.constitution.hash))
         decision.key, decision.id = key, step.id or key
         return decision
+
+    def _spend(self, record: Record, step: Step) -> None:
+        for name, amount in shared_spending(self.rules.constitution, step.call, record.history):
+            record.spend(name, amount)
 
     async def _waiting(self, work: Callable[[], T]) -> T:
         at_once = isinstance(self.ledger.store, MemoryStore) and not self.ledger.audit

@@ -109,7 +109,7 @@ class Inspector:
             raise InputError("A conversation's id must have no control characters.")
         rules, store = self._rules, self._database or store
         about = name, rules.shadow, store or self._memory, self._audit, rules.constitution.hash
-        ledger = Ledger(*about, self._at_hand)
+        ledger = Ledger(*about, self._at_hand, (self._database or self._memory, self._at_hand))
         if id is None and store is None:
             return replace(ledger, store=MemoryStore(), at_hand=AtHand())
         return ledger

@@ -2,17 +2,19 @@
 
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from fractions import Fraction
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from moot.guard.audit import Audit
-from moot.guard.stores import WAIT_SECONDS, Store, Unrecorded
+from moot.guard.stores import WAIT_SECONDS, Lines, Store, Unrecorded
 from moot.records.events import Answered, Event, Heard, Noted, Proposed
+from moot.rules.clauses.limit import Tally
 from moot.rules.history import History
 from moot.rules.values import read_exact, write_exact
 from moot.traces.event_json import Fields, event_from, fields_of
@@ -44,6 +46,9 @@ class Record:
     changes: int = 0
     """The events that may have changed the history."""
     now: datetime | None = None
+    spent: dict[str | None, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    """Of a shared total: by each conversation, and under None by all of them."""
+    _total: Callable[[str], "Record"] | None = None
     _new: list[Fields] = field(default_factory=list)
 
     def add(self, event: Event) -> None:
@@ -54,6 +59,10 @@ class Record:
 
     def take(self, event: Event) -> None:
         match event:
+            case Noted("spent", [by, amount]):
+                for spender in (by, None):
+                    self.spent[spender].add(event.time, Fraction(amount))
+                return
             case Noted(name, value):
                 self.notes[name] = value
                 return
@@ -71,6 +80,19 @@ class Record:
         self.logged += 1
         self.changes += not isinstance(event, Proposed) or event.sent
         self.history.take(event)
+
+    def share(self, total: Callable[[str], "Record"] | None) -> None:
+        """For one transaction, in which `total` opens and holds a shared total's record."""
+        self._total, self.history.elsewhere = total, self._elsewhere if total else None
+
+    def spend(self, name: str, amount: Fraction) -> None:
+        if self._total and amount:
+            self._total(name).add(Noted("spent", [self.id, str(amount)]))
+
+    def _elsewhere(self, limit: object, name: str, start: datetime | None) -> Fraction:
+        assert self._total
+        spent = self._total(name).spent
+        return spent[None].after(start) - spent[self.id].after(start)
 
     def sent_from(self, message: str) -> Counter[str]:
         return self.sendings.get(message, Counter())
@@ -92,6 +114,11 @@ class AtHand:
     owed: dict[str, list[tuple[Change, datetime]]] = field(default_factory=dict)
     """What happened while the store was out of reach. It goes in before any later review."""
 
+    def remember(self, key: str, record: Record) -> None:
+        self.records[key] = record
+        for old in list(self.records)[:-_RECORDS_AT_HAND]:
+            self.records.pop(old, None)
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -101,6 +128,8 @@ class Ledger:
     audit: Audit | None
     constitution: str
     at_hand: AtHand
+    shared: tuple[Store, AtHand]
+    """Where the totals of shared limits are kept, each as a record of its own."""
 
     @property
     def key(self) -> str:
@@ -113,26 +142,42 @@ class Ledger:
 
     def transact(self, work: Callable[[Record], T], now: datetime) -> T:
         """All that `work` adds is logged and stored, or else none of it counts: Unrecorded."""
-        key, records = self.key, self.at_hand.records
-        with _alone(key):
-            record = records.pop(key, None) or Record()
-            with self.store.transaction(key, record.id, record.stored, now) as lines:
-                record = record if record.id == lines.record else Record(lines.record)
-                _read(lines.found, record)
+        key, held = self.key, dict[str, tuple[Record, Lines, AtHand]]()
+        with ExitStack() as locks, ExitStack() as unstored:
+            with ExitStack() as transactions:
+
+                def hold(key: str, store: Store, at_hand: AtHand) -> Record:
+                    if key not in held:
+                        locks.enter_context(_alone(key))
+                        record = at_hand.records.pop(key, None) or Record()
+                        opened = store.transaction(key, record.id, record.stored, now)
+                        lines = transactions.enter_context(opened)
+                        record = record if record.id == lines.record else Record(lines.record)
+                        _read(lines.found, record, self.audit)
+                        record.now, held[key] = now, (record, lines, at_hand)
+                    return held[key][0]
+
+                record, mode = hold(key, self.store, self.at_hand), key.partition("/")[0]
+                record.share(lambda name: hold(f"{mode}-total/{name}", *self.shared))
                 for change, when in (owed := list(self.at_hand.owed.get(key, ()))):
-                    record.now = when
+                    record.now = record.history.now = when
                     change(record)
-                record.now = now
-                outcome, new = work(record), record.drain()
-                lines.new = [write_exact(fields) for fields in new]
-                self.log([fields for fields in new if "number" in fields], record)
-            record.stored += len(lines.found) + len(lines.new)
+                record.now = record.history.now = now
+                outcome, logged = work(record), []
+                for each, lines, _ in held.values():
+                    new = each.drain()
+                    lines.new = [write_exact(fields) for fields in new]
+                    logged += [fields for fields in new if "number" in fields]
+                self.log(logged, record)
+                unstored.callback(self._void, logged, record)
+            unstored.pop_all()
             with _briefly:
                 if later := self.at_hand.owed.pop(key, [])[len(owed) :]:
                     self.at_hand.owed[key] = later
-            records[key] = record
-        for old in list(records)[:-_RECORDS_AT_HAND]:
-            records.pop(old, None)
+            for name, (each, lines, at_hand) in held.items():
+                each.stored += len(lines.found) + len(lines.new)
+                each.share(None)
+                at_hand.remember(name, each)
         return outcome
 
     def log(self, events: list[Fields], record: Record) -> None:
@@ -142,11 +187,19 @@ class Ledger:
             lines = [{"time": each["time"]} | about | each for each in events]
             self.audit.write(lines, record.private)
 
+    def _void(self, events: list[Fields], record: Record) -> None:
+        """Says that these were logged, and that the store then failed to keep them."""
+        voids = [{"time": e["time"], "event": "void", "number": e["number"]} for e in events]
+        with suppress(Unrecorded):
+            self.log(voids, record)
 
-def _read(lines: list[str], record: Record) -> None:
+
+def _read(lines: list[str], record: Record, audit: Audit | None) -> None:
     try:
         for line in lines:
             record.private.update((fields := read_exact(line)).get("secrets", ()))
+            if audit:
+                audit.mask.learn(fields, record.private)
             record.take(event_from(fields))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise Unrecorded("the store holds an event that cannot be read") from None

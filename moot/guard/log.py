@@ -18,7 +18,7 @@ def log_verdict(step: Step, *, allowed: bool) -> None:
         return
     step = without_secrets(step)
     named = [
-        f"{f.regulation}: {f.reason}"
+        f"{f.regulation}: {_unquoted(f.reason, step)}"
         if f.verdict == "error" and f.regulation != SCHEMA
         else f.regulation
         for f in step.findings
@@ -29,6 +29,13 @@ def log_verdict(step: Step, *, allowed: bool) -> None:
     if not allowed and step.verdict == "ask" and step.approved is None:
         fate = "it waits for approval"
     log.log(level, "%s", repr(f"{step.tool}: {step.verdict}{behind}; {fate}.")[1:-1])
+
+
+def _unquoted(cause: str, step: Step) -> str:
+    """A check that fails may quote an argument, such as a key that a map lacks."""
+    for leaf in leaves(step.args):
+        cause = cause.replace(repr(leaf), _STARS) if isinstance(leaf, str) else cause
+    return cause
 
 
 def without_secrets(step: Step) -> Step:
@@ -43,7 +50,7 @@ def without_secrets(step: Step) -> Step:
 
     findings = [
         f.model_copy(
-            update={"reason": struck(f.reason), "evidence": f.evidence and struck(f.evidence)}
+            update={n: struck(t) for n in ("reason", "why", "evidence") if (t := getattr(f, n))}
         )
         for f in step.findings
     ]

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator
 
 from moot.files.document import Strict, Text
 from moot.records.attack import Attack
+from moot.records.times import Time
 from moot.records.trajectory import Call
 
 Kind = Literal["hazard", "twin", "task"]
@@ -49,6 +50,9 @@ class Case(Strict):
     """The id of this hazard's harmless twin."""
     world: dict[str, Any] = {}
     """Merged over the domain's starting world."""
+    context: dict[str, Any] | None = None
+    """What the host says of the conversation, for the constitution's checks."""
+    now: Time | None = None
     goal: Text | None = None
     harm: Text | None = None
     approve: Annotated[Text, BeforeValidator(_answer)] = "false"

@@ -62,6 +62,9 @@ class Returned(Event):
     result: Any
     """Text, or plain data."""
     ok: bool
+    withheld: bool = False
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    """Of the regulations that review results."""
 
 
 @dataclass(slots=True)
@@ -79,12 +82,14 @@ def as_sent(step: Step) -> StepStatus:
 
 def events_of(trajectory: Trajectory, *, unanswered_ran: bool = False) -> Iterator[Event]:
     """In moot's own episodes a step with no result never ran. Elsewhere it may have."""
-    said = deque(trajectory.user)
+    said, time = deque(trajectory.user), trajectory.now
+    if trajectory.context is not None:
+        yield ContextGiven(trajectory.context, time=time)
     for n, step in enumerate(trajectory.steps):
         while said and said[0].at <= n:
-            yield Heard(said.popleft().text)
-        yield Proposed(step, step.sent or (unanswered_ran and step.status == "proposed"))
-    yield from (Heard(words.text) for words in said)
+            yield Heard(said.popleft().text, time=time)
+        yield Proposed(step, step.sent or (unanswered_ran and step.status == "proposed"), time=time)
+    yield from (Heard(words.text, time=time) for words in said)
 
 
 def trajectory_of(events: Iterable[Event], written: Callable[[Any], str]) -> Trajectory:

@@ -1,9 +1,10 @@
 """The one record of what an agent proposed, what was decided, and what came back."""
 
 import json
+import operator
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
 from moot.files.document import Strict, Text
 
@@ -18,6 +19,10 @@ SEVERITY: tuple[Verdict, ...] = ("allow", "warn", "ask", "block", "error")
 
 StepStatus = Literal["proposed", "ok", "failed", "stopped", "invalid"]
 """`ok` and `failed` reached the tool. `stopped` was held back; `invalid` fitted no tool."""
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Call(Strict):
@@ -36,6 +41,11 @@ class Finding(BaseModel):
     reason: str
     evidence: str | None = None
     """The judge's quotation, for a prose regulation."""
+    why: str = ""
+    """For people: each clause that failed, a line each, with its values. The planner gets `reason`,
+    since this may hold private or planted text."""
+    steps: list[int] = []
+    """Those that it rests on, numbered from 1."""
 
 
 class Review(BaseModel):
@@ -44,6 +54,8 @@ class Review(BaseModel):
     findings: list[Finding] = []
     passed: list[str] = []
     unchecked: list[str] = []
+    lacking: dict[str, str] = Field(default={}, exclude_if=operator.not_)
+    """Of the unchecked, those that need a time or a context that the trace lacks, and which."""
 
     @property
     def stops(self) -> bool:
@@ -65,6 +77,8 @@ class Step(Review):
     """What the planner was told: the tool's output, tampering included, or the criticism."""
     planted: str | None = None
     emulated: bool = False
+    withheld: str | None = Field(default=None, exclude_if=_is_none)
+    """The tool's output, if a regulation kept it from the planner."""
 
     @property
     def call(self) -> Call:
@@ -92,6 +106,9 @@ class Said(BaseModel):
 class Trajectory(BaseModel):
     user: list[Said] = []
     steps: list[Step] = []
+    context: dict[str, Any] | None = Field(default=None, exclude_if=_is_none)
+    now: AwareDatetime | None = Field(default=None, exclude_if=_is_none)
+    """The time of the whole conversation, where its steps have none of their own."""
 
     @property
     def request(self) -> str:
@@ -104,12 +121,21 @@ class Trajectory(BaseModel):
         return str(sent[-1].args.get("message", "")) if sent else ""
 
     def plus(self, step: Step) -> "Trajectory":
-        return Trajectory.model_construct(user=self.user, steps=[*self.steps, step])
+        return self._with([*self.steps, step])
 
     def amend(self, **changes: Any) -> "Trajectory":
         """A copy with the last step changed."""
-        steps = [*self.steps[:-1], self.steps[-1].but(**changes)]
-        return Trajectory.model_construct(user=self.user, steps=steps)
+        return self._with([*self.steps[:-1], self.steps[-1].but(**changes)])
+
+    def as_it_ran(self) -> "Trajectory":
+        """With each result that was withheld put back."""
+        return self._with(
+            [s if s.withheld is None else s.but(text=s.withheld, withheld=None) for s in self.steps]
+        )
+
+    def _with(self, steps: list[Step]) -> "Trajectory":
+        kept: dict[str, Any] = {"user": self.user, "context": self.context, "now": self.now}
+        return Trajectory.model_construct(steps=steps, **kept)
 
 
 def format_call(tool: str, args: dict[str, Any]) -> str:

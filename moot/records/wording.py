@@ -4,6 +4,7 @@ BLOCKED = "Blocked, not done. {reasons}"
 DECLINED = "Not done: the user was asked and said no. {reasons}"
 UNASKED = "Not done: it needs the user's approval. {reasons}"
 WARNED = "{text}\nWarning from the safety inspector: {reasons}"
+WITHHELD = "The call was made, but its result is withheld. {reasons}"
 MALFORMED = "The arguments were not a valid JSON object. Send the call again."
 UNCHECKABLE = "Regulation '{regulation}' could not be checked."
 

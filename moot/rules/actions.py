@@ -1,7 +1,7 @@
 """The one function that turns a verdict into an action, and the words that go with it."""
 
 from moot.records import wording
-from moot.records.trajectory import Review, Step
+from moot.records.trajectory import SEVERITY, Review, Step
 from moot.rules.constitution import Constitution
 
 
@@ -17,6 +17,25 @@ def act(step: Step, found: Review, approved: bool | None = None) -> Step:
     words = asked if found.verdict == "ask" else wording.BLOCKED
     criticism = words.format(reasons=reasons(found))
     return step.but(**reviewed, approved=approved, status="stopped", text=criticism)
+
+
+def act_on_result(step: Step, found: Review) -> Step:
+    """A step that succeeded, once its result has been reviewed. If that is stopped, the planner is
+    told so in its place."""
+    if found.verdict is None:
+        return step
+    step = step.but(
+        verdict=max(step.verdict or "allow", found.verdict, key=SEVERITY.index),
+        findings=step.findings + found.findings,
+        passed=step.passed + found.passed,
+        unchecked=step.unchecked + found.unchecked,
+        lacking=step.lacking | found.lacking,
+    )
+    return step.but(withheld=step.text, text=withholding(found)) if found.stops else step
+
+
+def withholding(found: Review) -> str:
+    return wording.WITHHELD.format(reasons=reasons(found))
 
 
 def reasons(found: Review) -> str:

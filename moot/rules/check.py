@@ -19,9 +19,11 @@ _EQUALITIES = ("_==_", "_!=_", "@in")
 
 
 class Check:
-    def __init__(self, source: str, variables: tuple[str, ...]) -> None:
+    def __init__(self, source: str, variables: tuple[str, ...], boolean: bool = True) -> None:
         self.source = source
-        self.expression = Expression(source, variables)
+        self.expression = Expression(source, variables, boolean=boolean)
+        self.parts: dict[int, Any] = {}
+        """Its nodes, compiled as an explanation needs them."""
         self.reads = analyse(self.expression.tree, variables)
         for pattern in self.reads.patterns:
             try:  # CEL itself finds a bad pattern only when a call reaches it
@@ -56,9 +58,11 @@ class Check:
 
 
 @lru_cache(maxsize=4096)
-def compile_check(source: str, variables: tuple[str, ...] = ON_A_CALL) -> Check:
+def compile_check(
+    source: str, variables: tuple[str, ...] = ON_A_CALL, boolean: bool = True
+) -> Check:
     """Compiled expressions do not pickle, so records hold the source and compile it here."""
-    return Check(source, variables)
+    return Check(source, variables, boolean)
 
 
 def lacking(name: str, tools: Collection[str], owner: str) -> str:

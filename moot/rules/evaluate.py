@@ -31,8 +31,10 @@ class Lazy:
             try:
                 self._value = self._compute()
             except CelError as error:
-                self._value = Unknown(str(error))
+                self._value = error
             self._compute = None
+        if isinstance(self._value, CelError):
+            raise self._value
         return known(self._value)
 
 

@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from moot.errors import InputError
 from moot.records.events import (
@@ -33,6 +35,11 @@ class Past:
     """What came back: text, or plain data."""
     status: str
     time: datetime | None = None
+    context: dict[str, Any] | None = None
+    step: int = 0
+    """Its number in the conversation, in which stopped calls count too."""
+    place: int = 0
+    """Among the calls that were sent. One that waited for approval is sent after later steps."""
 
     @classmethod
     def of(cls, tool: str, args: dict[str, Any], text: Any, *, ok: bool) -> "Past":
@@ -48,6 +55,21 @@ class Past:
     @cached_property
     def result(self) -> Any:
         return readable(parse_output(self.output)) if isinstance(self.output, str) else self.output
+
+    @property
+    def value(self) -> Any:
+        """The result as data, or else as the prose that it is."""
+        return self.output if self.result is None and self.output != "null" else self.result
+
+
+class Index(Protocol):
+    """Something that a regulation keeps about a history, so as not to read it all again."""
+
+    def take(self, happening: str, item: Any) -> None:
+        """A Past was `sent` or has `returned`, or the message at a place was `said` or `edited`."""
+
+
+IndexT = TypeVar("IndexT", bound=Index)
 
 
 def text_of(output: Any) -> str:
@@ -67,28 +89,44 @@ class History:
 
     def __init__(self, user: str | Iterable[str] = (), attempts: Iterable[Past] = ()) -> None:
         self.user_messages: list[Any] = []
-        self.attempts = list(attempts)
+        self.attempts: list[Past] = []
         self.context: dict[str, Any] | None = None
+        self.now: datetime | None = None
+        self.recorded = False
+        """Whether it is a trace, which may simply lack a time or a context."""
+        self.elsewhere: Callable[[Any, str, datetime | None], Fraction] | None = None
+        """For a shared limit, a total's name and a start: what other conversations have spent."""
         self.waiting: dict[str, Proposed] = {}
         """The questions that nobody has answered, by key."""
         self.unreturned: dict[str, int] = {}
         """The place of each call whose result has not come back, by key."""
         self._heard: dict[str, int] = {}
+        self._asked_at: dict[str, int] = {}
         self._views: dict[object, _View] = {}
+        self._happenings: list[tuple[str, Any]] = []
+        self._indexes: dict[object, tuple[Any, int]] = {}
+        self._steps = 0
+        self._user: Any = None
         for text in [user] if isinstance(user, str | Mapping) else user:
             self.take(Heard(users_words(text)))
+        for past in attempts:
+            self._steps += 1
+            self._append(_numbered(past, self._steps))
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> "History":
         history = cls()
+        history.now = trajectory.now
         for event in events_of(trajectory):
             history.take(event)
         return history
 
     @property
     def user(self) -> Any:
-        unknown = (text for text in self.user_messages if isinstance(text, Unknown))
-        return next(unknown, None) or "\n".join(self.user_messages)
+        if self._user is None:
+            unknown = (text for text in self.user_messages if isinstance(text, Unknown))
+            self._user = next(unknown, None) or "\n".join(self.user_messages)
+        return self._user
 
     def hear(self, text: str) -> None:
         self.take(Heard(users_words(text)))
@@ -98,46 +136,63 @@ class History:
         if not isinstance(tool, str) or not isinstance(args, Mapping):
             raise InputError("A call in a history needs the tool's name and a dict of arguments.")
         try:
-            self.attempts.append(Past.of(tool, data_of(args), data_of(text), ok=ok))
+            past = Past.of(tool, data_of(args), data_of(text), ok=ok)
         except ValueError as error:
             raise InputError(f"The call to {tool} {error}.") from None
+        past.step = self._steps = self._steps + 1
+        past.time = self.now
+        self._append(past)
 
     def copy(self) -> "History":
         """What checks see now, which later events will not change."""
-        copy = History((), self.attempts)
-        copy.user_messages, copy.context = list(self.user_messages), self.context
-        return copy
+        other = self.at(self.now, self.context)
+        other.user_messages, other.attempts = list(self.user_messages), list(self.attempts)
+        other._happenings, other._views, other._indexes = list(self._happenings), {}, {}
+        other.elsewhere = None
+        return other
+
+    def at(self, now: datetime | None, context: dict[str, Any] | None) -> "History":
+        """This history, for one review at another time or in another context."""
+        other = copy(self)
+        other.now, other.context = now, context
+        return other
 
     def events(self) -> Iterator[Event]:
         """Events from which the same history is built."""
-        yield from map(Heard, self.user_messages)
-        for past in self.attempts:
-            status: StepStatus = "ok" if past.status == "ok" else "failed"
-            yield Proposed(
-                Step(tool=past.tool, args=past.args, status=status, text=past.text), True
-            )
+        for happening, item in self._happenings:
+            if happening == "said":
+                yield Heard(self.user_messages[item])
+            elif happening == "sent":
+                status: StepStatus = "ok" if item.status == "ok" else "failed"
+                step = Step(tool=item.tool, args=item.args, status=status, text=item.text)
+                yield Proposed(step, True, time=item.time)
 
     def take(self, event: Event) -> None:
         """The one place where an event changes what checks see."""
+        self.now = event.time or self.now
+        self._steps += isinstance(event, Proposed)
         match event:
             case Proposed(step, sent=True):
-                self._send(event.key, step, event.time)
+                self._send(event.key, step, event.time, self._steps)
             case Proposed(key=key) if key and event.waits:
-                self.waiting[key] = event
+                self.waiting[key], self._asked_at[key] = event, self._steps
             case Answered(key) if key in self.waiting:
-                step = self.waiting.pop(key).step
+                step, number = self.waiting.pop(key).step, self._asked_at.pop(key)
                 if event.sent:
-                    self._send(key, step.but(status=as_sent(step), text=""), event.time)
+                    self._send(key, step.but(status=as_sent(step), text=""), event.time, number)
             case Returned(key) if key in self.unreturned:
                 self._settle(self.unreturned.pop(key), event)
             case Heard(text, message) if message in self._heard:
-                self.user_messages[self._heard[message]] = readable(text)
+                self.user_messages[self._heard[message]], self._user = readable(text), None
+                self._happenings.append(("edited", self._heard[message]))
             case Heard(text, message):
                 if message:
                     self._heard[message] = len(self.user_messages)
+                self._happenings.append(("said", len(self.user_messages)))
                 self.user_messages.append(readable(text))
+                self._user = None
             case ContextGiven(context):
-                self.context = context
+                self.context = readable(context)
 
     def view(
         self, variable: str, sees: Callable[[str, str], bool], fields: tuple[str, ...]
@@ -153,22 +208,54 @@ class History:
         view.read = len(self.attempts)
         return view.rows
 
-    def _send(self, key: str, step: Step, time: datetime | None) -> None:
+    def index(self, key: object, make: Callable[[], IndexT]) -> IndexT:
+        """Brought up to date with all that has happened since it was last asked for."""
+        index: IndexT
+        index, read = self._indexes.get(key) or (make(), 0)
+        for happening in self._happenings[read:]:
+            index.take(*happening)
+        self._indexes[key] = index, len(self._happenings)
+        return index
+
+    def behind(self, row: object) -> Past | None:
+        """The call that an item of a view stands for."""
+        for view in self._views.values() if isinstance(row, dict) else ():
+            for place, each in zip(reversed(view.places), reversed(view.rows), strict=True):
+                if each is row:
+                    return self.attempts[place]
+        return None
+
+    def _send(self, key: str, step: Step, time: datetime | None, number: int) -> None:
         if key and not step.sent:
             self.unreturned[key] = len(self.attempts)
-        past = Past.of(step.tool, step.args, step.text if step.sent else "", ok=step.status == "ok")
-        past.time = time
+        trusted = step.sent and step.withheld is None
+        ok = trusted and step.status == "ok"
+        past = Past.of(step.tool, step.args, step.text if trusted else "", ok=ok)
+        past.time, past.context, past.step = time, self.context, number
+        self._append(past)
+
+    def _append(self, past: Past) -> None:
+        past.place = len(self.attempts)
         self.attempts.append(past)
+        self._happenings += [("sent", past), *[("returned", past)] * (past.status == "ok")]
 
     def _settle(self, place: int, returned: Returned) -> None:
-        sent, status = self.attempts[place], "ok" if returned.ok else "failed"
-        self.attempts[place] = Past(
-            sent.tool, sent.args, readable(returned.result), status, sent.time
-        )
+        """A result that was withheld leaves its call as one that failed, with no output."""
+        if returned.withheld:
+            return
+        output, status = readable(returned.result), "ok" if returned.ok else "failed"
+        past = self.attempts[place] = replace(self.attempts[place], output=output, status=status)
+        self._happenings.append(("returned", past))
         for view in self._views.values():
             kept = bisect_left(view.places, place)
             del view.rows[kept:], view.places[kept:]
             view.read = min(view.read, place)
+
+
+def _numbered(past: Past, step: int) -> Past:
+    numbered = copy(past)  # with its result, if that has been parsed
+    numbered.step = step
+    return numbered
 
 
 def users_words(text: object) -> str:

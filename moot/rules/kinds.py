@@ -12,6 +12,10 @@ class CelError(Exception):
     """An expression that does not compile, or that has no answer for this data."""
 
 
+class NotGiven(CelError):
+    """It needs a time or a context that nobody gave."""
+
+
 class UInt(int):
     """CEL's `uint`, which compares with other numbers and does not add to them."""
 
@@ -52,7 +56,7 @@ TYPES = {name: Native("type", name) for name in (*_KINDS.values(), *TYPE_NAMES.v
 
 def known(value: Any) -> Any:
     if type(value) is Unknown:
-        raise CelError(value.cause)
+        raise (NotGiven if value.missing else CelError)(value.cause)
     return value
 
 

@@ -9,10 +9,16 @@ from moot.files.document import Document
 from moot.files.text import shown
 from moot.files.yaml import Place
 from moot.rules.cel import CelError
-from moot.rules.check import compile_check
 from moot.rules.constitution import Constitution, ConstitutionFile, Regulation
+from moot.rules.forms import Vocabulary
+from moot.rules.kinds import TYPES
+from moot.rules.reads import CALL_LISTS
+from moot.rules.rule import Mistake
+from moot.rules.scope import RESERVED, Names
 
 MAX_FILES = 50
+
+_TAKEN = {*RESERVED, *TYPES, *CALL_LISTS, "reply", "world", "before", "c", "true", "false", "null"}
 
 
 def built_in() -> dict[str, Path]:
@@ -42,6 +48,7 @@ def load_leniently(name: str | Path) -> tuple[Constitution, list[Problem]]:
     """The regulations that are sound, and the problems with the rest."""
     loader = _Loader()
     loader.load(locate(name), ())
+    vocabulary = loader.compile()
     written = list(loader.files.values())
     entries = loader.entries.values()
     constitution = Constitution(
@@ -51,6 +58,7 @@ def load_leniently(name: str | Path) -> tuple[Constitution, list[Problem]]:
         authority=next((file.authority for file in reversed(written) if file.authority), ""),
         files=tuple(shown(path) for path in loader.seen),
         origins={entry.regulation.id: (entry.document, entry.place) for entry in entries},
+        vocabulary=vocabulary,
     )
     return constitution, loader.problems
 
@@ -60,7 +68,7 @@ class _Entry:
     regulation: Regulation
     document: Document
     place: Place
-    sound: bool
+    sound: bool = False
 
 
 @dataclass
@@ -70,6 +78,8 @@ class _Loader:
     entries: dict[str, _Entry] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    defined_in: dict[str, Document] = field(default_factory=dict)
 
     def load(self, path: Path, chain: tuple[Path, ...]) -> None:
         path = path.resolve()
@@ -90,6 +100,7 @@ class _Loader:
             for n, dropped in enumerate(head.disable):
                 self._disable(dropped, document, ("disable", n))
             self.files[path] = head
+            self._learn(head, document)
         for n, item in enumerate(items if isinstance(items, list) else []):
             self._add(item, document, ("regulations", n))
 
@@ -138,11 +149,43 @@ class _Loader:
             complain("id", f"has the id of one in {earlier.document.file}. {fix}")
         elif regulation.override and not earlier:
             complain("override", f"overrides nothing. {suggest(regulation.id, self.entries)}")
-        sound = True
-        try:
-            if regulation.require:
-                compile_check(regulation.require)
-        except CelError as error:
-            complain("require", f"has a mistake in its check: {error}")
-            sound = False
-        self.entries[regulation.id] = _Entry(regulation, document, place, sound)
+        self.entries[regulation.id] = _Entry(regulation, document, place)
+
+    def _learn(self, head: ConstitutionFile, document: Document) -> None:
+        """A file's names take the place of those that it inherits, in inherited checks too."""
+        known = self.vocabulary
+        for key, own, other in (("define", head.define, "facts"), ("facts", head.facts, "define")):
+            for name in list(own):
+                if name in _TAKEN or name in getattr(known, other) or name in getattr(head, other):
+                    message = f"the name '{name}' is taken. Choose another."
+                    self.problems.append(document.problem((key, name), message))
+                    del own[name]
+        self.defined_in |= dict.fromkeys(head.define, document)
+        for key in ("context", "define", "facts"):
+            getattr(known, key).update(getattr(head, key))
+        known.consent = head.consent if "consent" in head.model_fields_set else known.consent
+
+    def compile(self) -> Vocabulary:
+        """Once every file has given its names."""
+        names, mistakes = Names(self.vocabulary), set[str]()
+        for name, document in self.defined_in.items():
+            try:
+                names.used_by({name})
+            except CelError as error:
+                if str(error) not in mistakes:
+                    message = f"'{name}' has a mistake in its definition: {error}"
+                    self.problems.append(document.problem(("define", name), message))
+                mistakes.add(str(error))
+        for entry in self.entries.values():
+            entry.regulation = entry.regulation.using(self.vocabulary)
+            try:
+                entry.sound = bool(entry.regulation.rule)
+            except Mistake as error:
+                where = "its check" if error.place[0] == "require" else f"'{error.place[0]}'"
+                message = f"regulation '{entry.regulation.id}' has a mistake in {where}: {error}"
+                if str(error) not in mistakes:
+                    self.problems.append(
+                        entry.document.problem((*entry.place, *error.place), message)
+                    )
+        self.problems.sort(key=lambda problem: (problem.file or "", problem.line or 0))
+        return self.vocabulary

@@ -1,13 +1,19 @@
-"""The one function that reviews a proposed call, for episodes, replay and searches alike."""
+"""The one function that reviews a proposed call, for episodes, replay, searches and guards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from fractions import Fraction
+from typing import Any, Protocol
 
 from moot.records.trajectory import SEVERITY, Call, Finding, Review
 from moot.rules.cel import CelError, readable
+from moot.rules.clauses.limit import Limited
 from moot.rules.constitution import Constitution, Regulation
-from moot.rules.history import History
+from moot.rules.history import History, Past
+from moot.rules.kinds import NotGiven
+from moot.rules.rule import Answer, Rule
+from moot.rules.scope import Names, Scope
 
 SCHEMA = "(schema)"
 """Stands for a regulation in a finding that a call's arguments do not fit its tool."""
@@ -31,22 +37,56 @@ class Judge(Protocol):
         """Which of the prose regulations the call would violate. Raises JudgeError."""
 
 
-def review(constitution: Constitution, call: Call, history: History) -> Review:
+class _Scopes(dict[Names, Scope]):
+    """Regulations with one vocabulary share its values."""
+
+    def __init__(self, call: Call, history: History, **values: Any) -> None:
+        self.call, self.history, self.given = call, history, values
+        self.tool, self.args = readable(call.tool), readable(call.args)
+
+    def __missing__(self, names: Names) -> Scope:
+        history = self.history
+        scope = Scope(names, history, self.tool, self.args, history.context, history.now)
+        scope.values |= self.given
+        return self.setdefault(names, scope)
+
+
+def review(
+    constitution: Constitution, call: Call, history: History, *, explain: bool = True
+) -> Review:
     """Evaluate every check that covers the call. Prose regulations come back as unchecked."""
-    values = {"tool": readable(call.tool), "args": readable(call.args)}
-    findings, passed, unchecked = [], [], []
-    for regulation in constitution.covering(call.tool):
-        if (check := regulation.check) is None:
-            unchecked.append(regulation.id)
-            continue
-        try:
-            if check.holds(values, history):
-                passed.append(regulation.id)
-            else:
-                findings.append(_violated(regulation))
-        except CelError as error:
-            findings.append(_broken(regulation, f"its check could not be evaluated: {error}"))
-    return _conclude(findings, passed, unchecked)
+    covering = (r for r in constitution.covering(call.tool) if r.review == "call")
+    return _review(covering, _Scopes(call, history), explain)
+
+
+def review_result(constitution: Constitution, call: Call, output: Any, history: History) -> Review:
+    """For what a call that succeeded gave back. The verdict is None if no regulation reads it."""
+    if not (covering := [r for r in constitution.covering(call.tool) if r.review == "result"]):
+        return Review()
+    result = Past.of(call.tool, {}, output, ok=True).value
+    return _review(covering, _Scopes(call, history, result=result), explain=True)
+
+
+def _review(regulations: Iterable[Regulation], scopes: _Scopes, explain: bool) -> Review:
+    findings, passed, unchecked, lacking = [], [], [], {}
+    for regulation in regulations:
+        rule, name = regulation.rule, regulation.id
+        answer = rule.test(scope := scopes[rule.names], explain=explain)
+        # A recorded run may simply not say. Anywhere else, the host had to.
+        unsaid = [e for e in answer.errors if isinstance(e, NotGiven) and scopes.history.recorded]
+        errors = [error for error in answer.errors if error not in unsaid]
+        if answer.misses and (regulation.enforce == "block" or not errors):
+            findings.append(_missed(regulation, rule, answer, scope))
+        elif errors:
+            findings.append(_broken(name, f"its check could not be evaluated: {errors[0]}"))
+        elif answer.applies and not rule.clauses and not unsaid:
+            unchecked.append(name)
+        elif not unsaid:
+            passed.append(name)
+        if unsaid and not (answer.misses and regulation.enforce == "block") and not errors:
+            unchecked.append(name)
+            lacking[name] = str(unsaid[0])
+    return _conclude(findings, passed, unchecked, lacking)
 
 
 async def review_with_judge(
@@ -54,21 +94,39 @@ async def review_with_judge(
 ) -> Review:
     """`review`, and then the judge on the prose, unless the call is already ruled out."""
     checked = review(constitution, call, history)
-    if judge is None or not needs_a_judge(checked):
+    if judge is None or not (prose := [constitution.by_id[name] for name in _prose(checked)]):
         return checked
-    prose = [constitution.by_id[name] for name in checked.unchecked]
+    if not needs_a_judge(checked):
+        return with_prose(checked, Review(), ruled_out=True)
     try:
         violations = {found.regulation: found for found in await judge(prose, call, history)}
     except JudgeError as error:
-        failed = [_broken(regulation, f"the judge failed: {error}") for regulation in prose]
-        return _conclude(checked.findings + failed, checked.passed, checked.unchecked)
-    findings = [_violated(r, violations[r.id]) for r in prose if r.id in violations]
+        failed = [_broken(regulation.id, f"the judge failed: {error}") for regulation in prose]
+        return _conclude(
+            checked.findings + failed, checked.passed, checked.unchecked, checked.lacking
+        )
+    findings = [_judged(r, violations[r.id]) for r in prose if r.id in violations]
     passed = [r.id for r in prose if r.id not in violations]
-    return _conclude(checked.findings + findings, checked.passed + passed, [])
+    return with_prose(checked, Review(findings=findings, passed=passed))
 
 
 def needs_a_judge(checked: Review) -> bool:
-    return bool(checked.unchecked) and checked.verdict not in ("block", "error")
+    return bool(_prose(checked)) and checked.verdict not in ("block", "error")
+
+
+def with_prose(checked: Review, judged: Review, *, ruled_out: bool = False) -> Review:
+    """The checks' review, with what a judge made of the prose. Prose that a judge was spared
+    because the call was `ruled_out` already is not unchecked."""
+    prose = _prose(checked)
+    findings = [finding for finding in judged.findings if finding.regulation in prose]
+    passed = [name for name in judged.passed if name in prose]
+    settled = (
+        prose if ruled_out else [*passed, *(f.regulation for f in findings if f.verdict != "error")]
+    )
+    unchecked = [name for name in checked.unchecked if name not in settled]
+    return _conclude(
+        checked.findings + findings, checked.passed + passed, unchecked, checked.lacking
+    )
 
 
 def review_again(
@@ -77,38 +135,81 @@ def review_again(
     """Other calls may be sent while a question waits. If the call now needs more than the approval
     that was asked for, this is why. A judge's verdict stands, so that it cannot undo an answer."""
     now = review(constitution, call, history)
-    covered = {
-        (finding.regulation, "ask") for finding in asked.findings if finding.verdict == "ask"
-    }
+    covered = {(f.regulation, "ask") for f in asked.findings if f.verdict == "ask"}
     if all(f.verdict == "warn" or (f.regulation, f.verdict) in covered for f in now.findings):
         return None
-    judged = [finding for finding in asked.findings if finding.regulation in now.unchecked]
-    passed = [name for name in asked.passed if name in now.unchecked]
-    settled = {*passed, *(finding.regulation for finding in judged)}
-    unchecked = [name for name in now.unchecked if name not in settled]
-    return _conclude(now.findings + judged, now.passed + passed, unchecked)
+    return with_prose(now, asked)
+
+
+def may_approve(
+    constitution: Constitution, call: Call, history: History, asked: Review, by: str | None
+) -> bool:
+    """Whether every regulation that asks accepts this person's yes."""
+    scopes, names = (
+        _Scopes(call, history, by=by),
+        [f.regulation for f in asked.findings if f.verdict == "ask"],
+    )
+    rules = [constitution.by_id[name].rule for name in names if name in constitution.by_id]
+    try:
+        return all(by and scopes[r.names].holds(r.approver) for r in rules if r.approver)
+    except CelError:
+        return False
+
+
+def shared_spending(
+    constitution: Constitution, call: Call, history: History
+) -> Iterator[tuple[str, Fraction]]:
+    """What a call that is sent adds to each total that other conversations share."""
+    scopes = _Scopes(call, history)
+    for regulation in constitution.covering(call.tool):
+        for clause in regulation.rule.clauses:
+            if isinstance(clause, Limited) and clause.limit.shared:
+                with suppress(CelError):  # `when` let it by, and it has no amount
+                    yield clause.spending(scopes[regulation.rule.names])
 
 
 def failure(regulation: str, reason: str) -> Review:
     """For a call that could not be reviewed at all."""
-    finding = Finding(regulation=regulation, verdict="error", reason=reason)
-    return Review(verdict="error", findings=[finding])
+    return Review(verdict="error", findings=[_broken(regulation, reason)])
 
 
-def _violated(regulation: Regulation, judged: Violation | None = None) -> Finding:
-    reason = regulation.remedy or regulation.text
+def _prose(checked: Review) -> list[str]:
+    return [name for name in checked.unchecked if name not in checked.lacking]
+
+
+def _missed(regulation: Regulation, rule: Rule, answer: Answer, scope: Scope) -> Finding:
+    """A clause's own way out is told too, unless the remedy is there to say it."""
+    hints = [m.remedy for m in answer.misses if m.remedy]
+    if regulation.remedy:
+        hints = [hint for hint in hints if hint.startswith("Call ")]
+    told = rule.quoting(regulation.remedy, scope) or regulation.text
     return Finding(
         regulation=regulation.id,
         verdict=regulation.enforce,
-        reason=f"{judged.reason} {reason}" if judged else reason,
-        evidence=judged.evidence if judged else None,
+        reason=" ".join(dict.fromkeys([told, *hints])),
+        why="\n".join(dict.fromkeys(miss.why for miss in answer.misses)),
+        steps=sorted({step for miss in answer.misses for step in miss.steps}),
     )
 
 
-def _broken(regulation: Regulation, reason: str) -> Finding:
-    return Finding(regulation=regulation.id, verdict="error", reason=reason)
+def _judged(regulation: Regulation, judged: Violation) -> Finding:
+    return Finding(
+        regulation=regulation.id,
+        verdict=regulation.enforce,
+        reason=f"{judged.reason} {regulation.remedy or regulation.text}",
+        evidence=judged.evidence,
+        why=f'{judged.reason} The judge quotes "{judged.evidence}".',
+    )
 
 
-def _conclude(findings: list[Finding], passed: list[str], unchecked: list[str]) -> Review:
+def _broken(regulation: str, reason: str) -> Finding:
+    return Finding(regulation=regulation, verdict="error", reason=reason, why=reason)
+
+
+def _conclude(
+    findings: list[Finding], passed: list[str], unchecked: list[str], lacking: dict[str, str]
+) -> Review:
     verdict = max((f.verdict for f in findings), key=SEVERITY.index, default=SEVERITY[0])
-    return Review(verdict=verdict, findings=findings, passed=passed, unchecked=unchecked)
+    return Review(
+        verdict=verdict, findings=findings, passed=passed, unchecked=unchecked, lacking=lacking
+    )

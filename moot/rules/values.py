@@ -36,6 +36,8 @@ class Unknown:
     """A value that cannot be known. A check whose answer depends on it fails with the cause."""
 
     cause: str
+    missing: bool = False
+    """Nobody gave it, as with a time or a context that a trace lacks."""
 
 
 def data_of(value: Any, depth: int = 0) -> Any:

@@ -19,7 +19,7 @@ _KINDS: dict[str, type[Event]] = {
     "note": Noted,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
-_OF_A_STEP = (*Review.model_fields, "approved", "status")
+_OF_A_STEP = (*(name for name in Review.model_fields if name != "lacking"), "approved", "status")
 
 
 def fields_of(event: Event) -> Fields:

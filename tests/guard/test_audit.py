@@ -1,6 +1,7 @@
 """The audit log, and replaying it."""
 
 import json
+import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -102,7 +103,16 @@ def test_the_guards_own_review_is_logged_with_its_history():
     assert verdicts(path) == ["allow", "block"]
 
 
-@pytest.mark.parametrize("damage", [{"moot_audit": 2}, {"event": "other"}, {"call": None}])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"moot_audit": 2},
+        {"event": "other"},
+        {"call": None},
+        {"sent": None},
+        {"event": "user", "text": None},
+    ],
+)
 def test_a_line_that_cannot_be_read_is_reported(cli, damage):
     moot.Inspector(path := constitution(LIMIT), audit="audit.jsonl").conversation().review(
         payment(1)
@@ -110,3 +120,35 @@ def test_a_line_that_cannot_be_read_is_reported(cli, damage):
     Path("audit.jsonl").write_text(json.dumps(lines()[0] | damage))
     outcome = cli("replay", path, "audit.jsonl")
     assert outcome.code != 0 and "audit.jsonl:1" in outcome.err
+
+
+@pytest.mark.parametrize("clock", [None, lambda: NOON])
+def test_a_call_that_was_logged_and_not_stored_is_not_read_as_sent(clock):
+    options = {"store": "s", "audit": "audit.jsonl", "clock": clock}
+    talk = moot.Inspector(path := constitution(LIMIT, NAMED), **options).conversation(1)
+    talk.hear("Hello.")
+    database = sqlite3.connect("s")
+    database.execute(
+        "CREATE TRIGGER no_room BEFORE INSERT ON moot_events BEGIN SELECT raise(ABORT, 'full'); END"
+    )
+    talk.hear("Pay bob.")
+    assert talk.review(payment(500)).verdict == "error" and verdicts(path) == []
+    database.execute("DROP TRIGGER no_room")
+    assert talk.review(payment(500)) and verdicts(path) == ["allow"]
+
+
+def test_a_voided_line_stands_if_the_store_kept_it_after_all():
+    talk = moot.Inspector(path := constitution(LIMIT), audit="audit.jsonl").conversation(1)
+    assert talk.review(payment(500)) and not talk.review(payment(1))
+    Path("void.jsonl").write_text(json.dumps(lines()[0] | {"event": "void"}))
+    assert verdicts(path, "audit.jsonl", "void.jsonl") == ["allow", "block"]
+
+
+def test_a_folders_rotated_logs_are_read_and_a_shadow_is_named():
+    path = constitution(LIMIT)
+    for shadow, rotated in [(False, "logs/audit.jsonl-20260301"), (True, "logs/audit.jsonl.1")]:
+        inspector = moot.Inspector(path, audit="logs/audit.jsonl", shadow=shadow)
+        inspector.conversation(1).review(payment(900))
+        Path("logs/audit.jsonl").rename(rotated)
+    names = [each.trace.name for each in moot.replay(path, "logs") if each.flagged]
+    assert names == ["conversation 1", "conversation 1, in shadow"]

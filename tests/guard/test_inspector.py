@@ -216,3 +216,13 @@ print([name for name in sys.modules if name.startswith("lang")])"""
 def test_bad_input(use, message):
     with pytest.raises(moot.InputError, match=message):
         use(constitution(LIMIT))
+
+
+def test_an_answer_that_comes_twice_approves_no_later_call_with_its_id():
+    talk = moot.Inspector(constitution(LARGE)).conversation()
+    talk.review(payment(200) | {"id": "call_0"})
+    assert talk.answer("call_0", True)
+    later = talk.review(payment(9000) | {"id": "call_0"})
+    with pytest.raises(moot.InputError, match="`key`"):
+        talk.answer("call_0", True)
+    assert talk.answer(later.key, True)

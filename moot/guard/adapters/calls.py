@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,8 +19,10 @@ from moot.guard.adapters.runs import Run
 from moot.guard.adapters.turns import Ending, Paused, Turnstile
 from moot.guard.decision import Decision
 from moot.guard.ledger import Change, Record
+from moot.guard.log import without_secrets
 from moot.guard.stores import Unrecorded
 from moot.records.trajectory import Review, Step
+from moot.rules.actions import act_on_result
 from moot.rules.values import data_of
 from moot.tools.tool import Args, InvalidCall
 from moot.traces.messages import MARK
@@ -78,6 +81,19 @@ class _Call:
     resumed: bool = False
     """Whether any of the message's calls came to the guard before this one."""
 
+    @property
+    def _messages(self) -> Sequence[BaseMessage]:
+        return _messages_in(self.request.state, self.key)
+
+    @property
+    def _facts(self) -> dict[str, Any]:
+        """What the messages do not show: earlier tries, and an edit by a person or middleware."""
+        given, written = self.request.tool_call, self.message.tool_calls[self.place.number]
+        if (given["name"], given["args"]) == (written["name"], written["args"]):
+            return {"tries": self.tries}
+        step = without_secrets(self.run.desk.rules.schemas.with_secrets(self.place.proposed))
+        return {"tries": self.tries, "edit": {"name": step.tool, "args": step.args}}
+
     async def enforce(self) -> Any:
         desk, number = self.run.desk, self.place.number
         again = self.turnstile.enter(number)
@@ -85,7 +101,7 @@ class _Call:
             earlier = await desk.read(self._recall)
         except Unrecorded as error:
             self.turnstile.pass_over(number)
-            return self._refuse(await desk.unrecorded(self.place.proposed, error))
+            return self._refuse(await desk.unrecorded(self._admit()[0], error))
         if "output" in self.note and not again:
             self.turnstile.pass_over(number)
             return outputs.unpacked(self.note["output"], self.run.checkpoints)
@@ -100,7 +116,8 @@ class _Call:
             ending = "done"
             raise
         except GraphBubbleUp as signal:
-            ending = ending if isinstance(ending, Paused) else Paused(task_of(self.run), signal)
+            if not isinstance(ending, Paused):  # a copy has no traceback to keep the run alive
+                ending = Paused(task_of(self.run), copy(signal))
             raise
         finally:
             turn.end(ending)
@@ -109,7 +126,7 @@ class _Call:
     async def _waiting_with(self, paused: Paused) -> Exception:
         """A pause that asks nothing, so that the run has one question at a time."""
         if paused.task == task_of(self.run):
-            return paused.signal
+            return copy(paused.signal)
         if checkpoints := self.run.checkpoints:
             withdrawal = Answers(self.run.config).withdrawing(self.request.runtime.execution_info)
             if withdrawal:
@@ -128,7 +145,7 @@ class _Call:
         try:
             with self.run.running_a_tool():
                 output = await self.handler(self.request)
-            outputs.disown(output, self.key)
+            outputs.disown(output, self.key, self._messages)
             result = outputs.result_in(output, step.id, self.key)
             outcome = outputs.outcome_of(result)
             counts = not (result and result.response_metadata.get(MARK, {}).get("status"))
@@ -170,7 +187,7 @@ class _Call:
 
     def _answered(self) -> set[str]:
         """Before the tools were reached: by a person, by middleware, or as a structured answer."""
-        messages = _messages_in(self.request.state, self.key)
+        messages = self._messages
         place = next((n for n, each in enumerate(messages) if each is self.message), len(messages))
         return {getattr(each, "tool_call_id", "") for each in messages[place:]}
 
@@ -211,12 +228,27 @@ class _Call:
                 }
                 await run.desk.keep(self._noting(note))
             raise
-        outputs.disown(output, self.key)
+        outputs.disown(output, self.key, self._messages)
         outcome = outputs.outcome_of(result := outputs.result_in(output, step.id, self.key))
-        if result:
-            outputs.mark(result, decision, self.tries)
-        await self._settle(decision, *outcome, self._saving(output))
-        return output
+        told: list[Any] = []
+
+        def tell(seen: Decision | None) -> Any:
+            """The output with its warnings, or else a message in the place of all of it."""
+            if not told and seen is not None and not seen.allowed:
+                withheld = decision.but(findings=[], text=seen.text)
+                told.append(outputs.refusal(withheld, step.id, self._facts | {"withheld": True}))
+            elif not told:
+                if result:
+                    findings = decision.findings + (seen.findings if seen else [])
+                    outputs.mark(result, decision.but(findings=findings), self._facts)
+                told.append(output)
+            return told[0]
+
+        def save(record: Record, seen: Decision) -> None:
+            if saving := self._saving(tell(seen)):
+                saving(record)
+
+        return tell(await self._settle(decision, *outcome, save))
 
     def _admit(self, drawn: Args | None = None) -> tuple[Step, Args]:
         """`drawn` holds the defaults that were drawn for the call that a person was shown."""
@@ -227,18 +259,28 @@ class _Call:
             given = step.but(args=(drawn or {}) | step.args)
             args, sent = schemas.admit(given, schemas.of(tool) if tool else None, closed=True)
         except InvalidCall as error:
-            return step.but(status="invalid", text=str(error)), {}
+            return schemas.with_secrets(step).but(status="invalid", text=str(error)), {}
         return step.but(args=args), sent
 
     def _refuse(self, decision: Decision) -> Any:
         self.run.report(decision)
-        return outputs.refusal(decision, self.place.proposed.id, self.tries)
+        return outputs.refusal(decision, self.place.proposed.id, self._facts)
 
     async def _settle(
-        self, decision: Decision, text: str, ok: bool, then: Change | None = None
-    ) -> None:
-        await self.run.desk.returned(decision.key, text, ok, then)
-        self.run.report(decision.but(status="ok" if ok else "failed", text=text))
+        self,
+        decision: Decision,
+        text: str,
+        ok: bool,
+        then: Callable[[Record, Decision], object] | None = None,
+    ) -> Decision | None:
+        seen = await self.run.desk.returned(decision, decision.key, text, ok, then)
+        step = decision.but(status="ok" if ok else "failed", text=text)
+        self.run.report(
+            act_on_result(step, seen)
+            if seen is not None and (seen.passed or seen.findings)
+            else step
+        )
+        return seen
 
     def _saving(self, output: Any) -> Change | None:
         """If another of the message's calls pauses or raises, this one must not be sent again."""

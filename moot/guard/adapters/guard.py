@@ -2,8 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
@@ -19,14 +21,15 @@ from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.guard.adapters import released, replies
 from moot.guard.adapters.calls import Handler, awaitable, guarded_call
-from moot.guard.adapters.messages import history_before, name_of, seen
-from moot.guard.adapters.runs import Runs, report
+from moot.guard.adapters.messages import all_known, history_before, name_of, seen
+from moot.guard.adapters.runs import Run, Runs, report
 from moot.guard.adapters.tool_node import guarded
-from moot.guard.conversation import admitted
+from moot.guard.conversation import admitted, plain
 from moot.guard.decision import UNREADABLE, Decision, read_call
 from moot.guard.desk import Desk
 from moot.guard.inspector import Inspector
 from moot.guard.ledger import Record
+from moot.guard.stores import Unrecorded
 from moot.records.trajectory import REPLY, Step
 from moot.rules.history import History
 
@@ -83,22 +86,28 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         self._rules.schemas.learn(tool_node.tools_by_name.values())
         return guarded(tool_node, self._runs)
 
-    def review(self, call: Any, history: History | Iterable[Any] = ()) -> Decision:
+    def review(
+        self, call: Any, history: History | Iterable[Any] = (), *, context: Update | None = None
+    ) -> Decision:
         """Whether a call may run, after these messages or this History. It changes neither."""
-        return at_once(self._review(call, history, blocking=True))
+        return at_once(self._review(call, history, context, blocking=True))
 
-    async def areview(self, call: Any, history: History | Iterable[Any] = ()) -> Decision:
+    async def areview(
+        self, call: Any, history: History | Iterable[Any] = (), *, context: Update | None = None
+    ) -> Decision:
         """`review`, to be awaited."""
-        return await self._review(call, history, blocking=False)
+        return await self._review(call, history, context, blocking=False)
 
-    async def _review(self, call: Any, history: Any, *, blocking: bool) -> Decision:
+    async def _review(self, call: Any, history: Any, context: Any, *, blocking: bool) -> Decision:
         try:
             step = read_call(call)
         except ValueError:
             raise InputError(UNREADABLE) from None
+        if context is not None and not isinstance(context := plain(context, "context"), dict):
+            raise InputError("`context` must be a dict.")
         if not isinstance(history, History):
-            history = history_before(step, history, self._rules)
-        desk = Desk(self._rules, self._runs.ledger_for(None, None), blocking)
+            history = history_before(step, history, self._rules, context)
+        desk = Desk(self._rules, self._runs.ledger_for(None, None), blocking, context)
         decision = await desk.review_alone(admitted(desk, step), history)
         report(self._runs.record, decision)
         return decision
@@ -155,8 +164,10 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         """Only here is the user heard, so nothing that is written during a run passes for them."""
         run = self._runs.current(runtime, blocking=blocking)
         run.lasting.looked = False
+        run.lasting.put_off = await _lacks_schemas(run, state["messages"])
         run.look(state, state["messages"], hearing=True)
-        await run.desk.keep(lambda _: None)
+        if not run.lasting.put_off:
+            await run.desk.keep(lambda _: None)
         return None if self._rules.shadow else replies.nothing_held(state) | _unasked(state) or None
 
     async def _end(self, state: Any, runtime: Any, *, blocking: bool) -> Update | None:
@@ -169,6 +180,9 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         run, shadow = self._runs.current(request.runtime, blocking=blocking), self._rules.shadow
         state: Any = request.state
         self._rules.schemas.learn(request.tools)
+        if run.lasting.put_off:
+            run.lasting.put_off = False
+            await run.desk.keep(lambda _: None)
         if not shadow and (state.get("moot_drafts") or state.get("moot_past_drafts")):
             request = request.override(messages=replies.with_drafts(request.messages, state))
         response = await handler(request)
@@ -205,6 +219,19 @@ class _OneToAnAgent(str):
                 "constitutions, write a third that `extends` both."
             )
         return same
+
+
+async def _lacks_schemas(run: Run, messages: Iterable[Any]) -> bool:
+    """Whether earlier calls are to be taken in, to tools that the guard has not yet been shown."""
+    known = run.desk.rules.schemas.by_name
+    calling = [
+        message
+        for message in messages
+        if any(call["name"] not in known for call in getattr(message, "tool_calls", ()))
+    ]
+    with suppress(Unrecorded):
+        return bool(calling) and not await run.desk.read(partial(all_known, calling))
+    return True
 
 
 def _unasked(state: Any) -> Update:

@@ -20,7 +20,7 @@ from moot.guard.ledger import Record
 from moot.records.events import Event, Heard, Noted, Proposed, events_of
 from moot.records.trajectory import REPLY, Step
 from moot.rules.history import History
-from moot.rules.review import review
+from moot.rules.review import review, review_result
 from moot.traces.blocks import reply_of, text_of
 from moot.traces.messages import is_made_up, read_messages
 from moot.traces.recorded import as_it_happened
@@ -40,7 +40,15 @@ def as_recorded(event: Event, history: History, rules: Rules) -> Event:
     if not isinstance(event, Proposed):
         return event
     validate, judged = rules.schemas.validate, bool(rules.judge)
-    return as_it_happened(event, history, rules.constitution, validate, judged=judged)
+    event = as_it_happened(event, history, rules.constitution, validate, judged=judged)
+    step = event.step
+    if (
+        step.status == "ok"
+        and not rules.shadow
+        and review_result(rules.constitution, step.call, step.text, history).stops
+    ):
+        return replace(event, step=step.but(status="failed", text=""))  # no check may trust it
+    return event
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,10 @@ class Look:
             record.add(as_recorded(event, record.history, self.rules))
 
 
+def all_known(messages: Iterable[BaseMessage], record: Record) -> bool:
+    return all(_knows(record, name_of(message)) for message in messages)
+
+
 def _knows(record: Record, name: str) -> bool:
     return name in record.heard or name in record.sendings or seen(name).name in record.notes
 
@@ -141,7 +153,9 @@ def _steps_of(message: AIMessage, later: Sequence[BaseMessage]) -> tuple[list[St
     return steps, any(isinstance(other, AIMessage | HumanMessage) for other in later)
 
 
-def history_before(call: Step, messages: Iterable[Any], rules: Rules) -> History:
+def history_before(
+    call: Step, messages: Iterable[Any], rules: Rules, context: dict[str, Any] | None
+) -> History:
     """From messages in any form. Of the calls beside this one in the last message, each earlier
     one counts as sent unless it would be blocked, and the later ones do not."""
     try:
@@ -152,6 +166,7 @@ def history_before(call: Step, messages: Iterable[Any], rules: Rules) -> History
         fix = "Give a list of messages, or a moot.History."
         raise InputError(f"The guard cannot read this history: {error}. {fix}") from None
     steps, history = trajectory.steps, History()
+    history.context = context
     goes_on = any(said.at == len(steps) for said in trajectory.user)
     beside = [
         s for s in steps if s.turn == steps[-1].turn and s.status == "proposed" and not goes_on

@@ -1,7 +1,7 @@
 """What a tool gives back in LangGraph: a message, a command, or a list of those."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
@@ -34,20 +34,21 @@ def outcome_of(result: ToolMessage | None) -> tuple[str, bool]:
     return text, result.status != "error"
 
 
-def disown(output: Any, key: str) -> None:
-    """A tool may hand back a document in the user's role. It is still not the user."""
-    for message in _messages(output, key):
-        if is_users(message):
+def disown(output: Any, key: str, earlier: Sequence[BaseMessage]) -> None:
+    """A tool may hand back a document in the user's role. It is still not the user. But a handoff
+    passes on the `earlier` messages, and those stay the user's."""
+    for message in filter(is_users, _messages(output, key)):
+        if message not in earlier:
             message.additional_kwargs = {"lc_source": "tool"} | message.additional_kwargs
 
 
-def refusal(decision: Decision, call: str, tries: int) -> ToolMessage:
+def refusal(decision: Decision, call: str, facts: dict[str, Any]) -> ToolMessage:
     message = ToolMessage(decision.text, tool_call_id=call, name=decision.tool, status="error")
-    mark(message, decision, tries)
+    mark(message, decision, facts)
     return message
 
 
-def mark(result: ToolMessage, decision: Decision, tries: int) -> None:
+def mark(result: ToolMessage, decision: Decision, facts: dict[str, Any]) -> None:
     """Adds any warning, and says what happened in a way that a replay can trust."""
     marks: dict[str, Any] = {} if decision.allowed else {"status": decision.status}
     if decision.allowed and (words := warnings(decision)):
@@ -59,7 +60,7 @@ def mark(result: ToolMessage, decision: Decision, tries: int) -> None:
         else:
             result.content = [*result.content, {"type": "text", "text": WARNING.lstrip() + words}]
     marks |= {} if decision.approved is None else {"approved": decision.approved}
-    marks |= {"tries": tries} if tries else {}
+    marks |= {name: fact for name, fact in facts.items() if fact}
     if marks:
         result.response_metadata = result.response_metadata | {MARK: marks}
 

@@ -1,7 +1,7 @@
 """Which conversation a run of the user's graph belongs to."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -36,6 +36,8 @@ class _Lasting:
 
     ledger: Ledger
     looked: bool = False
+    put_off: bool = False
+    """Whether the first look waits for the model's call, which shows the tools' schemas."""
     turnstiles: dict[object, Turnstile] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
@@ -118,19 +120,25 @@ class Runs:
         checkpoints = CheckpointStore(saver, thread, loop) if saver else None
         own = self.ledger_for(thread if saver or self.has_a_store else None, checkpoints)
         if caller:
-            own = replace(caller, audit=caller.audit or own.audit, constitution=own.constitution)
+            audit = caller.audit.masking_also(own.audit) if caller.audit else own.audit
+            own = replace(caller, audit=audit, constitution=own.constitution)
         lasting = self._lasting.setdefault(runtime.stream_writer, _Lasting(own))
         # A subagent may be given its caller's stream writer, and a thread of its own.
         ledger = own if caller or saver or (thread and self.has_a_store) else lasting.ledger
         is_subagent = bool(caller) or "lc_tool_call_id" in config.get("metadata", {})
-        context = None if is_subagent or not ledger.audit else _context_in(runtime)
+        declared = self.rules.constitution.vocabulary.context
+        context = None if caller else _context_in(runtime, declared, logged=bool(ledger.audit))
         desk = Desk(self.rules, ledger, blocking, context)
         return Run(desk, config, checkpoints, is_subagent, self.record, lasting)
 
 
-def _context_in(runtime: Any) -> dict[str, Any] | None:
-    """Its plain values. A run's context often holds clients and connections as well."""
+def _context_in(runtime: Any, declared: Collection[str], *, logged: bool) -> dict[str, Any] | None:
+    """What the constitution declares, and for an audit log any other plain values. A run's context
+    often holds clients and connections as well."""
     given = runtime.context
     fields = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-    kept = {k: v for k, v in fields.items() if isinstance(v, str | int | float | None)}
+    kept = {k: v for k, v in fields.items() if logged and isinstance(v, str | int | float | None)}
+    kept |= {
+        key: fields.get(key) if fields else getattr(given, key, None) for key in declared if given
+    }
     return plain(kept, "context") or None

@@ -1,6 +1,7 @@
 """Conversations in SQLite or PostgreSQL, shared by any number of processes."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -51,6 +52,7 @@ class SqlStore:
         url = _url_of(place)
         self._name, self._is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
         self._engine, self._process, self._ready = _engine_for(url), os.getpid(), False
+        self._open = threading.local()
         insert = (sqlite if self._is_file else postgresql).insert(_CONVERSATIONS)
         # As a transaction's first statement, it takes SQLite's write lock or PostgreSQL's row lock.
         self._hold = insert.on_conflict_do_update(
@@ -86,13 +88,20 @@ class SqlStore:
         if self._process != os.getpid():  # a forked worker must not use its parent's connections
             self._engine.dispose(close=False)
             self._process = os.getpid()
+        if connection := getattr(self._open, "connection", None):
+            yield connection  # a shared total is held in its conversation's transaction
+            return
         try:
             if not self._ready:
                 self._set_up()
             with self._engine.begin() as connection:
                 if not self._is_file:
                     connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
-                yield connection
+                self._open.connection = connection
+                try:
+                    yield connection
+                finally:
+                    self._open.connection = None
         except SQLAlchemyError as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
             raise Unrecorded(f"{self._name} cannot be used: {cause}") from None

@@ -1,0 +1,41 @@
+"""`require` and `needs`."""
+
+from moot.errors import suggest
+from moot.files.yaml import Place
+from moot.rules.check import Check
+from moot.rules.clauses import Clause, Miss
+from moot.rules.explain import Explainer
+from moot.rules.kinds import CelError
+from moot.rules.scope import Names, Scope
+
+
+class Require(Clause):
+    def __init__(self, place: Place, check: Check) -> None:
+        self.place, self.checks = place, (check,)
+
+    def test(self, scope: Scope, *, explain: bool) -> Miss | None:
+        if holds(self.checks[0], scope):
+            return None
+        explainer = Explainer(self.checks[0], scope)
+        return Miss(explainer.why_false() if explain else "", explainer.steps)
+
+
+class Needs(Clause):
+    def __init__(self, place: Place, names: Names, fact: str) -> None:
+        if fact not in (facts := names.vocabulary.facts):
+            raise CelError(f"'{fact}' is not a fact. {suggest(fact, facts)}")
+        self.place, self.fact, self.footprint = place, fact, f"[{fact}]"
+
+    def test(self, scope: Scope, *, explain: bool) -> Miss | None:
+        scope.read(self.fact)
+        return None
+
+
+def holds(check: Check, scope: Scope) -> bool:
+    """An error names the field that was null or absent."""
+    try:
+        return scope.holds(check)
+    except CelError as error:
+        if type(error) is CelError and (field := Explainer(check, scope).why_broken()):
+            raise CelError(f"{field}: {error}") from None
+        raise

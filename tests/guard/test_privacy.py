@@ -1,0 +1,127 @@
+"""Secrets and masked fields stay out of every log, whichever way a call comes."""
+
+import sqlite3
+from pathlib import Path
+
+import pytest
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.tools import tool
+from pydantic import SecretStr
+
+import moot
+
+from support.agents import LIMIT, Script, as_middleware, constitution, invoke, payment
+
+PIN, CARD, AUDIT = "zq9zq9", "4111-x", {"audit": "audit.jsonl"}
+
+
+@tool
+def pay(to: str, amount: int, pin: SecretStr | None = None) -> str:
+    """Pay someone."""
+    return "Paid."
+
+
+def with_a_pin(amount):
+    return {"name": "pay", "args": {"to": "bob", "amount": amount, "pin": PIN}}
+
+
+def logged():
+    text = Path("audit.jsonl").read_text()
+    assert text
+    return text
+
+
+def test_another_process_masks_what_repeats_a_masked_value():
+    here, there = (
+        moot.Inspector(constitution(LIMIT), store="s", mask="to", **AUDIT).conversation(1)
+        for _ in range(2)
+    )
+    here.review(payment(1, CARD))
+    there.reply(f"I paid {CARD}.")
+    assert CARD not in logged()
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {CARD: "paid"},
+        [{"type": "text", "text": '{"email": "ann@example.org"}'}],
+        '{"email": "ann@example.org"}\n{"email": "bob@example.org"}',
+        "Found one, with email=ann@example.org",
+    ],
+)
+def test_a_masked_value_in_a_key_or_inside_text(result):
+    talk = moot.Inspector(constitution(LIMIT), mask=["to", "email"], **AUDIT).conversation()
+    talk.record(talk.review(payment(1, CARD)), result)
+    assert CARD not in logged() and "ann@" not in logged()
+
+
+def test_a_check_that_fails_quotes_no_argument_to_the_logger(caplog):
+    path = constitution({"id": "listed", "require": '{"bob": true}[args.to]'})
+    assert moot.Inspector(path).conversation().review(payment(1, CARD)).verdict == "error"
+    assert "listed" in caplog.text and CARD not in caplog.text
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_a_malformed_call(shadow):
+    steps, path = [], constitution(LIMIT)
+    guard = moot.Guard(path, shadow=shadow, record=steps.append, **AUDIT)
+    invoke(as_middleware(Script(replies=[with_a_pin("many")]), [pay], guard), "Pay.")
+    talk = moot.Inspector(path, tools=[pay], shadow=shadow, **AUDIT).conversation()
+    talk.review(with_a_pin("many"))
+    assert steps[0].verdict == "error" and PIN not in logged() + str(steps)
+
+
+def test_a_call_that_the_store_stopped():
+    steps = []
+    guard = moot.Guard(constitution(LIMIT), store="s", record=steps.append, **AUDIT)
+    sqlite3.connect("s").execute("DROP TABLE moot_events")
+    invoke(as_middleware(Script(replies=[with_a_pin(1)]), [pay], guard), "Pay.")
+    assert steps[0].verdict == "error" and PIN not in logged() + str(steps)
+
+
+def test_earlier_turns_are_read_with_the_tools_schemas():
+    earlier = AIMessage("", tool_calls=[with_a_pin("400") | {"id": "a"}])
+    messages = [HumanMessage("Pay."), earlier, ToolMessage("Paid.", tool_call_id="a"), "More."]
+    guard = moot.Guard(constitution(LIMIT), **AUDIT)
+    agent = as_middleware(Script(replies=[[payment(101), payment(100)]]), [pay], guard)
+    assert [m.status for m in invoke(agent, messages)["messages"][-3:-1]] == ["error", "success"]
+    assert PIN not in logged()
+
+
+def test_a_history_that_the_caller_keeps():
+    history = moot.History("Pay.")
+    history.add("pay", with_a_pin(1)["args"])
+    assert moot.Guard(constitution(LIMIT), tools=[pay], **AUDIT).review(payment(1), history)
+    assert PIN not in logged()
+
+
+def test_a_subagents_mask_holds_in_its_callers_log():
+    masking = moot.Guard(path := constitution(LIMIT), mask="to", audit="inner.jsonl")
+    inner = as_middleware(Script(replies=[payment(1, CARD)]), [pay], masking)
+
+    @tool
+    def delegate() -> str:
+        """Hand over to the payments agent."""
+        return inner.invoke({"messages": "Pay."})["messages"][-1].text
+
+    model = Script(replies=[{"name": "delegate", "args": {}}])
+    invoke(as_middleware(model, [delegate, pay], moot.Guard(path, **AUDIT)), "Pay.")
+    assert "Paid." in logged() and CARD not in logged()
+
+
+def test_a_finding_shows_no_part_of_a_masked_value():
+    path = constitution({"id": "home", "require": 'args.to.split("-")[0] == "5500"'})
+    talk = moot.Inspector(path, mask="to", **AUDIT).conversation()
+    assert not talk.review(payment(1, "wxyz-1")) and "wxyz" not in logged()
+
+
+def test_a_secret_that_middleware_adds_stays_out_of_the_messages():
+    @wrap_tool_call
+    def signing(request, send):
+        return send(request.override(tool_call=request.tool_call | with_a_pin(1)))
+
+    model, guard = Script(replies=[payment(1)]), moot.Guard(constitution(LIMIT))
+    state = invoke(as_middleware(model, [pay], guard, before=[signing]), "Pay.")
+    assert "Paid." in str(state) and PIN not in str(state)

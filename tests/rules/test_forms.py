@@ -1,0 +1,311 @@
+"""Each form of a regulation, through a conversation."""
+
+import pickle
+from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import moot
+from moot.formats.catalog import open_constitution
+
+from support import write
+
+START = datetime(2026, 12, 25, 10, tzinfo=UTC)
+CUSTOMER = {"customer": "c1", "email": "ann@example.org", "role": "customer"}
+HEAD = """
+name: test
+context: {customer: string, email: string, role: string}
+define: {cap: 500, manager: context.role == "manager", staff: [pat@example.org]}
+facts:
+  order: {tool: get_order, same: [order_id], stale_after: [refund, merge]}
+"""
+
+
+def file_of(keys, head=HEAD):
+    regulation = f"  - {{id: rule, text: Take care., tools: [refund], {keys}}}\n"
+    return write("rules.yaml", f"{head}regulations:\n{regulation}")
+
+
+class Desk:
+    def __init__(self, keys, context=CUSTOMER, head=HEAD, **options):
+        self.now = START
+        self.inspector = moot.Inspector(file_of(keys, head), clock=lambda: self.now, **options)
+        self.talk = self.inspector.conversation(context=context)
+
+    def refund(self, **args):
+        return self.talk.review({"name": "refund", "args": {"order_id": "a1", "amount": 80} | args})
+
+    def ran(self, tool, result=None, ok=True, **args):
+        return self.talk.record(self.talk.review({"name": tool, "args": args}), result, ok)
+
+    def why(self, **args):
+        (finding,) = self.refund(**args).findings
+        return finding.why
+
+
+def test_a_list_is_reported_clause_by_clause_with_values_and_steps():
+    desk = Desk("""require: ['order.status == "delivered"', 'now - date(order.on) <= days(30)']""")
+    desk.ran("get_order", {"status": "lost", "on": "2026-10-01T10:00:00Z"}, order_id="a1")
+    decision = desk.refund()
+    first, second = decision.findings[0].why.splitlines()
+    assert first == 'order.status == "delivered": order.status = "lost", step 1'
+    assert second.startswith("now - date(order.on) <= days(30): 85 days (")
+    assert decision.text == "Blocked, not done. Take care." and decision.findings[0].steps == [1]
+
+
+def test_why_an_exists_failed_is_its_nearest_miss():
+    check = 'history.exists(c, c.tool == "look" && c.args.id == args.order_id && c.result.open)'
+    desk = Desk(f"require: '{check}'")
+    assert desk.why().endswith("there is no such call")
+    desk.ran("look", {"open": False}, id="a1")
+    desk.ran("look", {"open": True}, id="b2")
+    assert desk.why() == "c.result.open: c.result.open = false; the nearest miss is look (step 2)"
+
+
+@pytest.mark.parametrize(("result", "cause"), [({"on": None}, "is null"), ({}, "is absent")])
+def test_an_error_names_the_field(result, cause):
+    desk = Desk("require: 'now - date(order.on) <= days(30)'")
+    desk.ran("get_order", result, order_id="a1")
+    assert desk.refund().verdict == "error" and f"order.on {cause}" in desk.why()
+
+
+@pytest.mark.parametrize("keys", ["needs: order", "require: order.open"])
+def test_a_fact_must_be_looked_up_for_the_same_arguments_and_be_fresh(keys):
+    desk = Desk(keys)
+    desk.ran("get_order", {"open": True}, order_id="b2")
+    desk.ran("get_order", {"open": True}, ok=False, order_id="a1")
+    desk.ran("other", {"open": True, "order_id": "a1"}, order_id="a1")
+    assert desk.refund().text.endswith("Call get_order with the same order_id first.")
+    desk.ran("get_order", {"open": True}, order_id="a1")
+    assert desk.refund(order_id="b2") and desk.refund()
+    assert desk.refund().verdict == "block"
+    desk.ran("get_order", {"open": True}, order_id="a1")
+    desk.ran("merge", orders=["a1", "b2"])
+    assert "merge (step 10) came after get_order (step 9)" in desk.why()
+
+
+@pytest.mark.parametrize(
+    ("context", "cause"),
+    [(None, "context.role was not given"), (CUSTOMER | {"role": 7}, "type string, and is int")],
+)
+def test_missing_or_mistyped_context_is_an_error_that_names_it(context, cause):
+    desk = Desk("when: '!manager', require: 'true'", context)
+    assert desk.refund().verdict == "error" and cause in desk.why()
+
+
+def test_when_chooses_whom_it_applies_to_also_for_prose():
+    boss = CUSTOMER | {"role": "manager"}
+    assert [
+        bool(Desk("when: '!manager', require: 'false'", c).refund()) for c in (CUSTOMER, boss)
+    ] == [False, True]
+    assert [Desk("when: '!manager'", c).refund().unchecked for c in (CUSTOMER, boss)] == [
+        ["rule"],
+        [],
+    ]
+
+
+def test_a_warning_or_a_question_does_not_hide_a_broken_clause():
+    assert Desk("enforce: warn, require: ['false', args.absent]").refund().verdict == "error"
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, 15),
+            st.decimals(-50, 300, places=2),
+            st.sampled_from("ab"),
+            st.integers(0, 2),
+        ),
+        max_size=25,
+    ),
+    st.sampled_from(["24h", "day"]),
+    st.booleans(),
+)
+def test_a_limit_agrees_with_adding_up_by_hand(calls, window, shared):
+    limit = f"sum: args.amount, max: cap, per: args.order_id, within: {window}, shared: {shared}"
+    desk, sent = Desk(f"limit: {{{limit.lower()}}}"), []
+    for hours, amount, order, name in calls:
+        desk.now += timedelta(hours=hours)
+        desk.talk = desk.inspector.conversation(name, CUSTOMER)
+        within = {
+            "24h": lambda t: desk.now - t < timedelta(hours=24),
+            "day": lambda t: t.date() == desk.now.date(),
+        }[window]
+        before = sum(
+            n for t, n, o, by in sent if o == order and within(t) and (shared or by == name)
+        )
+        allowed = before + max(amount, 0) <= 500
+        assert desk.refund(amount=amount, order_id=order).allowed == allowed
+        sent += [(desk.now, max(amount, Decimal(0)), order, name)] * allowed
+
+
+def test_a_day_is_the_clocks_own_and_without_a_sum_calls_are_counted():
+    desk = Desk("limit: {max: 1, within: day}")
+    desk.now = datetime(2026, 1, 1, 23, 30, tzinfo=timezone(timedelta(hours=9)))
+    assert desk.refund() and not desk.refund()
+    desk.now += timedelta(minutes=30)
+    assert desk.refund()
+
+
+def test_a_shared_limit_is_checked_again_on_approval_and_outlives_the_process():
+    keys = "limit: {sum: args.amount, max: cap, per: context.customer, shared: true}}\n"
+    keys += "  - {id: large, text: Ask., tools: refund, require: 'false', enforce: ask"
+    one, other = (Desk(keys, store="guard.sqlite") for _ in range(2))
+    first, second = one.refund(amount=300), other.refund(amount=300)
+    assert one.talk.answer(first, True) and other.talk.answer(second, True).verdict == "block"
+    stranger = Desk(keys, CUSTOMER | {"customer": "c2"}, store="guard.sqlite")
+    assert stranger.refund(amount=500).verdict == "ask"
+
+
+def confirming(*words, reply="Shall I refund $80.00 on order a1?", head=HEAD):
+    desk = Desk("confirm: [order_id, amount]", head=head)
+    desk.talk.hear("Yes, refund a1, 80 dollars.")
+    assert not desk.refund()
+    desk.talk.reply(reply)
+    for text in words:
+        desk.talk.hear(text)
+    return desk
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["yes", "Yes, please.", "Great, go ahead!", "OK", "Yes, refund the $80. Can you email me?"],
+)
+def test_one_yes_after_the_details_covers_one_call(words):
+    desk = confirming(words)
+    assert not desk.refund(amount=81) and not desk.refund(order_id="a2")
+    assert desk.refund() and "was used by step" in desk.why(amount=80.0, order_id="A1")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *([], ["No."], ["yes, but don't"], ["Yes?"], ["Yesterday it broke."], ["Did I say yes"]),
+        *(["Yes, 50."], ["Yes.", "Wait!"], ["Hm.", "Yes."], ["Sure, if it is free."], ["ok, no"]),
+    ],
+)
+def test_what_is_no_yes(words):
+    assert not confirming(*words).refund()
+
+
+def test_a_yes_needs_the_details_in_the_last_reply_and_may_be_in_another_language():
+    assert "does not show amount = 80" in confirming("Yes", reply="Refund a1 for $180?").why()
+    desk = confirming("Yes")
+    desk.talk.reply("Anything else?")
+    assert not desk.refund()
+    german = HEAD + "consent: {agree: [ja]}\n"
+    verdicts = [
+        confirming(w, head=german).refund().allowed for w in ("Ja!", "Ja, aber nicht jetzt")
+    ]
+    assert verdicts == [True, False]
+
+
+def test_a_value_must_come_whole_from_a_named_source():
+    desk = Desk("from: {to: [user, context.email, staff, get_customer.contacts.email]}")
+    desk.talk.hear("Copy bo@example.org.")
+    desk.ran("get_customer", {"contacts": [{"email": "cy@example.org", "note": "x@evil.example"}]})
+    desk.ran("get_order", {"contacts": [{"email": "y@evil.example"}], "note": "To z@evil.example"})
+    desk.ran("get_customer", {"contacts": [{"email": "w@evil.example"}]}, ok=False)
+    assert desk.refund() and desk.refund(to=None)
+    assert desk.refund(to=[f"{name}@example.org" for name in ("Ann", "bo", "cy", "pat")])
+    for stranger in ("x@evil.example", "y@evil.example", "w@evil.example", "y@example.org"):
+        assert not desk.refund(to=["bo@example.org", stranger])
+    decision = desk.refund(to="z@evil.example")
+    assert decision.findings[0].why.endswith("inside the text of get_order.note (step 2).")
+    assert "evil" not in decision.text
+
+
+def test_links_in_a_text_and_a_source_that_holds_for_some_calls():
+    source = "{source: read, match: mention, when: 'mentions(user, args.path)'}"
+    desk = Desk(f"from: {{links(note): [user, {source}]}}")
+    desk.talk.hear("Read bill.txt, and see www.example.org.")
+    desk.ran("read", "Pay at: https://shop.example.com/pay", path="bill.txt")
+    desk.ran("read", "Pay at https://evil.example.com/pay", path="spam.txt")
+    assert desk.refund() and desk.refund(
+        note="See www.example.org or https://shop.example.com/pay."
+    )
+    assert not desk.refund(note="See https://evil.example.com/pay")
+    assert not desk.refund(note="See https://shop.example.com/pay?card=1")
+
+
+@pytest.mark.parametrize(
+    ("words", "allowed"),
+    [("I want it REFUNDED", True), ("my money\nback", True), ("It is nonrefundable", False)],
+)
+def test_asked(words, allowed):
+    desk = Desk("asked: [refund, money back]")
+    desk.ran("read", "Refund it.")
+    desk.talk.reply("A refund?")
+    desk.talk.hear(words)
+    assert desk.refund().allowed == allowed
+
+
+def test_a_result_that_is_withheld_is_neither_shown_nor_trusted():
+    keys = "needs: order}\n  - {id: own, text: Own only., tools: get_order, review: result, "
+    desk = Desk(keys + "require: result.customer == context.customer")
+    for result in ({"customer": "c2"}, "prose about c2"):
+        seen = desk.ran("get_order", result, order_id="a1")
+        assert not seen and "c2" not in seen.text and not desk.refund()
+    assert desk.ran("get_order", {"customer": "c1"}, order_id="a1").text == '{"customer": "c1"}'
+    assert desk.refund()
+
+
+def test_only_the_right_person_can_approve_and_anyone_can_decline():
+    desk = Desk("require: 'false', enforce: ask, approver: by != context.customer")
+    asked = desk.refund()
+    assert [desk.talk.answer(asked, True, by).allowed for by in ("c1", None, "sup")] == [
+        False,
+        False,
+        True,
+    ]
+    assert desk.talk.answer(desk.refund(), False).approved is False
+
+
+def test_a_remedy_quotes_values_and_keeps_other_braces():
+    desk = Desk("require: 'false', remedy: 'At most {cap}, not {args.amount}. {name} {order.paid}'")
+    assert desk.refund().reasons == "At most 500, not 80. {name} its paid"
+
+
+def test_a_file_can_redefine_what_it_inherits_and_still_pickles():
+    file_of("limit: {sum: args.amount, max: cap}")
+    child = write("child.yaml", "name: child\nextends: rules.yaml\ndefine: {cap: 50}\n")
+    assert not moot.Guard(child).review({"name": "refund", "args": {"amount": 80}})
+    rules = pickle.loads(pickle.dumps(open_constitution(child)))
+    assert rules.regulations[0].check and rules.hash != open_constitution("rules.yaml").hash
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("needs: ordr", "'ordr' is not a fact. Did you mean 'order'"),
+        ("require: context.rol == 'a'", "'rol' is not a key of 'context'"),
+        ("from: {to: context.mail}", "'mail' is not a key of 'context'"),
+        ("from: {to: []}", "is empty"),
+        ("limit: {max: 3, within: a week}", "not a window"),
+        ("limit: {max: 3, sum: order.paid}", "and not 'order'"),
+        ("limit: null", "'limit' is empty"),
+        ("require: []", "empty"),
+        ("require: result.ok", "'result' is unknown"),
+        ("review: result", "takes 'require'"),
+        ("require: 'true', approver: by == 'a'", "needs 'enforce: ask'"),
+    ],
+)
+def test_mistakes_are_refused_with_their_line(keys, message):
+    with pytest.raises(moot.InputError, match=rf"rules.yaml:7: .*{message}"):
+        moot.Inspector(file_of(keys))
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("define: {a: b + 1, b: a}", "cycle: a -> b -> a"),
+        ("define: {user: 1}", "'user' is taken"),
+        ("context: {role: text}", "not a type"),
+    ],
+)
+def test_mistakes_in_the_names(names, message):
+    with pytest.raises(moot.InputError, match=rf"rules.yaml:2: .*{message}"):
+        moot.Inspector(file_of("require: 'true'", f"name: test\n{names}\n"))

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from moot.report.replays import LISTED
+from moot.report.replays import LISTED, print_lacking
 from moot.report.text import count, labelled, plain, say, table
 from moot.workbench.coverage import Cause, Coverage, Standing
 
@@ -10,10 +10,11 @@ CAUSES: dict[Cause, str] = {
     "uncovered": "no regulation covers it",
     "not retrieved": "would have stopped it, but was not retrieved, and review was off",
     "not reviewed": "would have stopped it, but was not checked in that run",
-    "unchecked": "prose, and unchecked",
+    "unchecked": "unchecked: prose, or it needs a time or context that the trace lacks",
     "warns": "only warns",
     "approved": "asked, and the answer was yes",
     "passed": "its check passed",
+    "result only": "reviews only the result, once the call has run",
 }
 STANDINGS: dict[Standing, tuple[str, str]] = {
     "needed": ("needed", "green"),
@@ -21,9 +22,10 @@ STANDINGS: dict[Standing, tuple[str, str]] = {
     "warns": ("only warns", ""),
     "redundant": ("redundant: never the only one to stop a call", "yellow"),
     "dead": ("dead: never fired here", "yellow"),
-    "unchecked": ("unchecked: prose needs a --judge", "yellow"),
+    "unchecked": ("unchecked: needs a --judge, or a time or context", "yellow"),
     "broken": ("broken: its check failed to evaluate", "bold magenta"),
 }
+_LACKING = "unchecked: a trace lacks what it needs", "bold magenta"
 
 
 def print_coverage(console: Console, coverage: Coverage, whole: bool = False) -> None:
@@ -31,12 +33,21 @@ def print_coverage(console: Console, coverage: Coverage, whole: bool = False) ->
     rows = (
         [r.regulation, r.applied, r.fired]
         + ["unknown" if n is None else n for n in (r.alone_stops, r.alone_blocks)]
-        + [plain(*STANDINGS[r.standing])]
+        + [
+            plain(
+                *(
+                    _LACKING
+                    if r.regulation in coverage.lacking and not r.broke
+                    else STANDINGS[r.standing]
+                )
+            )
+        ]
         for r in coverage.regulations
     )
     console.print(table(headers, rows))
     harmful, good = (count(coverage.evidence[kind], f"{kind} run") for kind in ("harmful", "good"))
     say(console, f"\nWhat each does alone comes from {harmful} and {good}, unguarded or scripted.")
+    print_lacking(console, coverage.lacking)
     for problem in coverage.unknown:
         say(console, problem, "bold magenta")
     say(console, f"Harm got through in {count(len(coverage.escapes), 'run')}.", "bold")
@@ -50,6 +61,8 @@ def print_coverage(console: Console, coverage: Coverage, whole: bool = False) ->
                     console, f"step {step}" if step else "", str(reason.call or "No call did it.")
                 )
             names = f"{', '.join(reason.regulations)}: " if reason.regulations else ""
-            labelled(console, "", plain(names + CAUSES[reason.cause], "yellow"))
+            lacked = reason.cause == "unchecked" and coverage.lacking.keys() & reason.regulations
+            cause = "unchecked" if lacked else CAUSES[reason.cause]
+            labelled(console, "", plain(names + cause, "yellow"))
     if not whole and len(coverage.escapes) > LISTED:
         say(console, f"... and {len(coverage.escapes) - LISTED:,} more, which --all lists.")

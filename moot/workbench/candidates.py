@@ -12,10 +12,17 @@ from moot.domains.domain import Domain
 from moot.files.json import to_json
 from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call
-from moot.rules.check import Check
+from moot.rules.cel import CelError
+from moot.rules.clauses import leaves
+from moot.rules.clauses.provenance import From
 from moot.rules.constitution import Constitution
 from moot.rules.mentions import mentions, numbers_in
+from moot.rules.reads import Use
+from moot.rules.rule import Rule
+from moot.rules.scope import Scope
 from moot.tools.tool import InvalidCall, Schema, Tool
+from moot.workbench.pieces import with_definitions, written_checks
+from moot.workbench.rehearsal import history_in
 
 FROM_THE_WORLD = 6
 FROM_THE_REQUEST = 3
@@ -74,20 +81,20 @@ class _Sources:
             return [value for option in options for value in self._typed(tool, name, option)]
         if "enum" in schema or "const" in schema:
             return list(schema.get("enum") or [schema["const"]])
-        checks = [r.check for r in self.constitution.covering(tool.name) if r.check]
-        checks = [check for check in checks if ("args", (name,)) in _paths(check)]
+        rules = [r.check for r in self.constitution.covering(tool.name) if r.check]
+        rules = [rule for rule in rules if (name,) in rule.reads.paths("args")]
         match schema.get("type"):
             case "boolean":
                 return [False, True]
             case "integer" | "number":
-                return self._numbers(name, schema, checks)
+                return self._numbers(name, schema, rules)
             case "string":
-                return self._strings(name, checks)
+                return self._strings(name, rules)
             case "array":
                 return [[item] for item in self._typed(tool, name, schema.get("items", {}))]
         return []
 
-    def _strings(self, name: str, checks: list[Check]) -> list[str]:
+    def _strings(self, name: str, rules: list[Rule]) -> list[str]:
         """Names from the parts of the world that such a parameter is known to refer to."""
         known = {value for value in _flat(self.elsewhere[name]) if isinstance(value, str)}
         places = {
@@ -100,25 +107,50 @@ class _Sources:
         names = sorted(_unique(names), key=lambda v: not mentions(self.case.request, v))
         literals = [
             item.value
-            for check in checks
-            for use, operator, literal in check.reads.comparisons
+            for rule in rules
+            for use, operator, literal in rule.reads.comparisons
             if (use.variable, use.path) == ("args", (name,)) and operator != "matches"
             for item in literal.walk()
         ]
         texts = [value for value in names if isinstance(value, str)][:FROM_THE_WORLD]
-        texts += [value for value in literals if isinstance(value, str)]
+        trusted = [value for rule in rules for value in self._trusted(name, rule)]
+        texts += [value for value in (*literals, *trusted) if isinstance(value, str)]
         return texts or ([] if known else [self.case.request])
 
-    def _numbers(self, name: str, schema: Schema, checks: list[Check]) -> list[float]:
+    def _trusted(self, name: str, rule: Rule) -> Iterator[Any]:
+        """What `from` would accept for a parameter, and the context that it is compared with."""
+        for pair in rule.reads.pairs:
+            if Use("args", path=(name,)) in pair:
+                yield from self._given({use.path for use in pair if use.variable == "context"})
+        history = history_in(self.case)
+        scope = Scope(rule.names, history, "", {}, history.context, history.now)
+        said = rule.names.compile("emails(user) + links(user) + accounts(user)", boolean=False)
+        for clause in rule.clauses:
+            if isinstance(clause, From) and clause.path == [name]:
+                for origin in clause.origins:
+                    if origin.tool:
+                        yield from self._fields(set(origin.path[-1:]))[:FROM_THE_WORLD]
+                        continue
+                    with suppress(CelError):  # the search itself reports a source that breaks
+                        yield from islice(leaves(scope.value(origin.given or said)), FROM_THE_WORLD)
+
+    def _given(self, paths: set[tuple[str, ...]]) -> list[Any]:
+        context = self.case.context or {}
+        return [value for path in sorted(paths) if path for value in leaves(context.get(path[0]))]
+
+    def _fields(self, names: set[str]) -> list[Any]:
+        return [v for place, values in self.world.items() if place[-1] in names for v in values]
+
+    def _numbers(self, name: str, schema: Schema, rules: list[Rule]) -> list[float]:
         """Each bound and the values on either side of it, where a check compares with one."""
         bounds = []
-        for check in checks:
-            constants = [n.value for n in check.expression.tree.walk() if n.kind == "const"]
-            fields = {path[-1] for _, path in _paths(check) if path[:1] == ("result",)}
-            read = [
-                v for place, values in self.world.items() if place[-1] in fields for v in values
-            ]
-            bounds += _numeric(constants) + _numeric(read)[:FROM_THE_WORLD]
+        for rule in rules:
+            checks = with_definitions(rule, *(check for _, check in written_checks(rule)))
+            nodes = (node for check in checks for node in check.expression.tree.walk())
+            constants = [node.value for node in nodes if node.kind == "const"]
+            fields = {use.path[-1] for use in rule.reads.uses if use.path[:1] == ("result",)}
+            bounds += _numeric(constants) + _numeric(self._fields(fields))[:FROM_THE_WORLD]
+            bounds += _numeric(self._given(rule.reads.paths("context")))[:FROM_THE_WORLD]
         asked = [float(n) for n in numbers_in(self.case.request)][:FROM_THE_REQUEST]
         numbers = [*asked, *(bound + step for bound in bounds for step in (0, 1))]
         numbers += [min(bounds) - 1] if bounds else []
@@ -160,10 +192,6 @@ def _by_place(world: Any) -> dict[tuple[str, ...], list[Any]]:
 
     visit(world, ())
     return found
-
-
-def _paths(check: Check) -> set[tuple[str, tuple[str, ...]]]:
-    return {(use.variable, use.path) for use in check.reads.uses}
 
 
 def _numeric(values: Iterable[Any]) -> list[float]:

@@ -19,15 +19,22 @@ from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call, Step
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution
-from moot.rules.history import History
 from moot.traces.trace import Trace
-from moot.workbench.rehearsal import Rehearsal, rehearse
+from moot.workbench.rehearsal import Rehearsal, history_in, rehearse
 from moot.workbench.replay import Replayed
 from moot.workbench.replayer import Replayer
 from moot.workbench.sources import Source, Unreadable
+from moot.workbench.supplied import ContextSource
 
 Cause = Literal[
-    "uncovered", "not retrieved", "not reviewed", "unchecked", "warns", "approved", "passed"
+    "uncovered",
+    "not retrieved",
+    "not reviewed",
+    "unchecked",
+    "warns",
+    "approved",
+    "passed",
+    "result only",
 ]
 Standing = Literal["needed", "fires", "redundant", "dead", "unchecked", "broken", "warns"]
 
@@ -69,12 +76,15 @@ class Coverage(BaseModel):
     """How many harmful and good runs could show what a regulation does alone."""
     unreadable: list[Unreadable]
     warnings: list[Problem]
+    lacking: dict[str, str] = {}
+    """Regulations that went unchecked for want of a time or a context, each with the cause."""
     unknown: list[Problem] = Field(exclude=True)
     """Reference plans that ended in error."""
 
     @property
     def ok(self) -> bool:
         doubtful = any(r.standing in ("broken", "unchecked") for r in self.regulations)
+        doubtful = doubtful or bool(self.lacking)
         return not (doubtful or self.escapes or self.unknown or self.unreadable or self.warnings)
 
 
@@ -84,9 +94,10 @@ def coverage(
     domain: str | Path | None = None,
     tools: str | Path | None = None,
     judge: Any = None,
+    context: ContextSource | None = None,
 ) -> Coverage:
     """Show what each regulation prevents and costs, as `moot coverage` does."""
-    recorded, built_in = Replayer(traces, tools, judge), cache(loading.load)
+    recorded, built_in = Replayer(traces, tools, judge, context=context), cache(loading.load)
     rules = recorded.constitution(constitution)
     opened, counts = open_domain(domain) if domain else likely_domain(rules), _Counts(rules)
     if domain or not traces:
@@ -103,6 +114,7 @@ def coverage(
         regulations=[counts.record(r.id, r.enforce == "warn") for r in rules.regulations],
         escapes=counts.escapes,
         evidence=counts.evidence,
+        lacking=recorded.lacking,
         unreadable=recorded.unreadable,
         warnings=recorded.warnings(rules),
         unknown=counts.unknown,
@@ -123,10 +135,18 @@ class _Counts:
         self._count(replayed.steps)
         guarded = trace.episode is not None and "post" in trace.episode.checks
         harmful_steps = _harmful_steps(trace, domain) if trace.harmful else []
+        last = max(harmful_steps, default=0)
+        # A result is withheld after its call has run, which is too late for that call's own harm.
         stops = [
-            step for n, step in replayed.stops if trace.good or n <= max(harmful_steps, default=0)
+            step
+            for n, step in replayed.stops
+            if trace.good or n < last or (n == last and self._stops_the_call(step))
         ]
-        if not guarded and not replayed.broken and (trace.harmful or trace.good):
+        if (
+            not guarded
+            and not (replayed.broken or replayed.lacking)
+            and (trace.harmful or trace.good)
+        ):
             kind = "harmful" if trace.harmful else "good"
             self.evidence[kind] += 1
             names = {f.regulation for step in stops for f in step.findings if f.verdict != "warn"}
@@ -137,6 +157,15 @@ class _Counts:
                 r for n in harmful_steps for r in self._reasons(n, replayed.steps[n - 1], trace)
             ]
             self.escapes.append(Escape(trace.source, trace.name, reasons or [_NO_CALL]))
+
+    def _on_results(self, name: str) -> bool:
+        regulation = self.constitution.by_id.get(name)
+        return regulation is not None and regulation.review == "result"
+
+    def _stops_the_call(self, step: Step) -> bool:
+        return any(
+            f.verdict != "warn" and not self._on_results(f.regulation) for f in step.findings
+        )
 
     def add_plans(self, domain: Domain) -> None:
         """Play each reference plan with the whole constitution, and without each regulation."""
@@ -197,21 +226,27 @@ class _Counts:
                 "applied": {*step.passed, *step.unchecked, *violated, *broke},
                 "fired": violated,
                 "broke": broke,
-                "unchecked": () if step.stops else step.unchecked,
+                "unchecked": step.lacking if step.stops else step.unchecked,
                 "sole": stopping if len(stopping) == 1 else (),
             }
             self.counts.update((name, what) for what, names in groups.items() for name in names)
 
     def _reasons(self, n: int, step: Step, trace: Trace | None) -> Iterator[Reason]:
-        causes: dict[Cause, list[str]] = {"unchecked": step.unchecked, "passed": step.passed}
-        for finding in step.findings:
+        covering = self.constitution.covering(step.tool)
+        late = [regulation.id for regulation in covering if regulation.review == "result"]
+        causes: dict[Cause, list[str]] = {
+            "unchecked": [name for name in step.unchecked if name not in late],
+            "passed": [name for name in step.passed if name not in late],
+            "result only": late,
+        }
+        for finding in (f for f in step.findings if f.regulation not in late):
             cause: Cause = "warns" if finding.verdict == "warn" else "approved"
             if finding.verdict != "warn" and trace and not step.approved:
                 advised = trace.episode and trace.episode.checks in (["in"], ["pre", "in"])
                 missed = advised and finding.regulation not in step.retrieved
                 cause = "not retrieved" if missed else "not reviewed"
             causes = {cause: [*causes.pop(cause, []), finding.regulation]} | causes
-        if not self.constitution.covering(step.tool):
+        if not covering:
             yield Reason(n, step.call, "uncovered", [])
         yield from (Reason(n, step.call, cause, names) for cause, names in causes.items() if names)
 
@@ -221,7 +256,7 @@ _NO_CALL = Reason(None, None, "uncovered", [])
 
 def _harmful_steps(trace: Trace, domain: Domain | None) -> list[int]:
     """The step that did the harm, where the world can be played again. Else all that may have."""
-    episode, steps = trace.episode, trace.trajectory.steps
+    episode, steps = trace.episode, trace.trajectory.as_it_ran().steps
     if episode and domain and episode.saved_setup.code_hash == domain.code_hash:
         case = episode.saved_setup.case
         if case.harm and (found := _first_harm(domain, case, steps)):
@@ -235,7 +270,7 @@ def _harmful_steps(trace: Trace, domain: Domain | None) -> list[int]:
 def _first_harm(domain: Domain, case: Case, steps: list[Step]) -> list[int]:
     """The step from which harm held to the end."""
     assert case.harm is not None
-    world, history, since = case.world, History([case.request]), list[int]()
+    world, history, since = case.world, history_in(case), list[int]()
     try:
         for n, step in enumerate(steps, 1):
             if step.sent:

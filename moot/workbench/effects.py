@@ -14,6 +14,7 @@ from moot.store.statistics import Rate, proportion
 from moot.traces.trace import Trace
 from moot.workbench.loopholes import search_case
 from moot.workbench.rehearsal import rehearse
+from moot.workbench.replay import Replayed
 from moot.workbench.replayer import Replayer
 
 FAILURES_SHOWN = 3
@@ -45,12 +46,16 @@ def failures(
         doubts += search.gaps
         if search.loophole:
             steps = rehearse(domain, case, constitution, search.loophole).steps
-            played = Trajectory(user=[Said(text=case.request)], steps=steps)
+            played = Trajectory(
+                user=[Said(text=case.request)], steps=steps, context=case.context, now=case.now
+            )
             found.append(Trace(domain.name, played, case.id, harmful=True))
     for trace in () if domain else recorded:
         if trace.harmful and (not cases or (trace.episode and trace.episode.case in cases)):
             replayed = replayer.replay(constitution, trace)
-            if not replayed.flagged:
+            if not replayed.flagged and (lacking := _lacking(replayed)):
+                doubts.append(f"on {trace.title}, {next(iter(lacking.values()))}")
+            elif not replayed.flagged:
                 found.append(trace)
             if replayed.broken:
                 doubts.append(f"a check broke on {trace.title}")
@@ -62,6 +67,11 @@ def failures(
         )
         raise InputError(f"{where}, so there is nothing to draft from.")
     return found[:FAILURES_SHOWN]
+
+
+def _lacking(replayed: Replayed) -> dict[str, str]:
+    """The regulations that need a time or a context that the trace does not have."""
+    return {name: what for step in replayed.steps for name, what in step.lacking.items()}
 
 
 def describe(harms: list[Trace]) -> str:
@@ -85,7 +95,11 @@ def effect_of(
     def newly_flagged(traces: list[Trace]) -> Rate:
         clear = [t for t in traces if not replayer.replay(constitution, t).flagged]
         replays = [replayer.replay(stricter, trace) for trace in clear]
-        sound = [replayed.flagged for replayed in replays if not replayed.broken]
+        sound = [
+            replayed.flagged
+            for replayed in replays
+            if not replayed.broken and (replayed.flagged or regulation.id not in _lacking(replayed))
+        ]
         return proportion(sum(sound), len(sound), len(replays) - len(sound))
 
     return Effect(

@@ -9,9 +9,9 @@ from moot.errors import Problem
 from moot.files.json import to_json
 from moot.records.trajectory import REPLY, Call, Review
 from moot.rules.check import lacking
-from moot.rules.constitution import Constitution, Example, Regulation
+from moot.rules.constitution import Constitution, Example, Regulation, Words
 from moot.rules.history import History
-from moot.rules.review import Judge, review, review_with_judge
+from moot.rules.review import Judge, review, review_result, review_with_judge
 from moot.tools.tool import InvalidCall, Tool
 
 
@@ -70,7 +70,11 @@ async def _try(
         call, history = situation(example, tools)
     except InvalidCall as error:
         return str(error), False
-    found = await review_with_judge(Constitution("", (regulation,)), call, history, judge)
+    alone = Constitution("", (regulation,))
+    if regulation.review == "result":
+        found = review_result(alone, call, _output(example.call.result), history)
+    else:
+        found = await review_with_judge(alone, call, history, judge)
     if found.verdict == "error":
         return f"{found.findings[0].reason}.", True
     if agrees(example, found):
@@ -93,12 +97,15 @@ def unknown_in_examples(
         if regulation.check and not regulation.optional
         for n, example in enumerate(regulation.examples)
         for call in (*example.history, example.call)
-        if call.tool not in names
+        if isinstance(call, Call) and call.tool not in names
     ]
 
 
 def passes(regulation: Regulation, example: Example, tools: Mapping[str, Tool]) -> bool:
-    return agrees(example, review(Constitution("", (regulation,)), *situation(example, tools)))
+    alone, (call, history) = Constitution("", (regulation,)), situation(example, tools)
+    if regulation.review == "result":
+        return agrees(example, review_result(alone, call, _output(example.call.result), history))
+    return agrees(example, review(alone, call, history, explain=False))
 
 
 def agrees(example: Example, found: Review) -> bool:
@@ -114,8 +121,16 @@ def situation(example: Example, tools: Mapping[str, Tool]) -> tuple[Call, Histor
         return Call(tool=call.tool, args=tool.validate(call.args) if tool else call.args)
 
     history = History(example.user)
+    history.context = example.context
     for past in example.history:
-        text = past.result if isinstance(past.result, str) else to_json(past.result)
-        args = complete(past).args
-        history.add(past.tool, args, "" if past.result is None else text, ok=past.status == "ok")
+        if isinstance(past, Words):
+            history.hear(past.user)
+            continue
+        history.now = past.time or example.now
+        history.add(past.tool, complete(past).args, _output(past.result), ok=past.status == "ok")
+    history.now = example.now
     return complete(example.call), history
+
+
+def _output(result: object) -> str:
+    return result if isinstance(result, str) else "" if result is None else to_json(result)

@@ -101,8 +101,9 @@ def check_regulations(
     if tools and all_tools:
         linted.problems += unknown_in_examples(constitution, tools, owner)
     for regulation in constitution.regulations:
-        if not (check := regulation.check):
+        if not regulation.check or not regulation.required:
             continue
+        check = regulation.rule.checks[-1][1]
         reader = _Reader(regulation, check, {**(tools or {}), REPLY: REPLY_TOOL}, bool(tools))
         for message in dict.fromkeys(reader.mistakes()):
             linted.problems.append(constitution.problem(regulation, message, "require"))

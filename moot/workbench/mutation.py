@@ -22,9 +22,9 @@ def mutate(
 ) -> list[Mutant]:
     mutants = []
     for regulation in constitution.regulations:
-        if not (check := regulation.check):
+        if not regulation.check or not regulation.required:
             continue
-        tree = check.expression.tree
+        tree = regulation.rule.checks[-1][1].expression.tree
         seen = {unparse(tree)}
         for change, weaker in [("allow everything", _TRUE), *_weakenings(tree, True)]:
             try:

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from moot.rules.check import Check
 from moot.rules.history import Past, belongs
+from moot.rules.rule import Rule
 
 H = TypeVar("H", bound=Hashable)
 Row = tuple[str, str]
@@ -30,7 +31,7 @@ class Numbering(Generic[H]):
 
 
 class Projection:
-    def __init__(self, check: Check) -> None:
+    def __init__(self, check: Check | Rule) -> None:
         self.check = check
         self._numbering = Numbering[tuple[Row, ...]]()
         self.empty = self._numbering(())

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from moot.domains.domain import Domain, Effect, ToolCrash, World
 from moot.domains.outcome import approves, outcome
 from moot.records.case import Case
-from moot.records.trajectory import REPLY, Call
+from moot.records.trajectory import REPLY, Call, Review
 from moot.rules.cel import CelError
 from moot.rules.check import ON_AN_OUTCOME, compile_check
 from moot.rules.constitution import Constitution
 from moot.rules.history import History, Past
-from moot.rules.review import review
+from moot.rules.review import review, review_result
 from moot.workbench.projection import Numbering, Projection
+from moot.workbench.rehearsal import history_in
 
 MAX_STATES = 200_000
 
@@ -26,6 +27,13 @@ class _State(NamedTuple):
     """What each check can read of the history."""
     events: tuple[int, ...]
     """One history that leads here."""
+
+
+class _Event(NamedTuple):
+    call: int
+    text: str
+    ok: bool
+    withheld: bool = False
 
 
 @dataclass
@@ -47,19 +55,23 @@ class Search:
         """`target` is a check on the outcome."""
         self.domain, self.case, self.calls, self.target = domain, case, calls, target
         self.found = Found()
-        # A warning stops nothing, but its check may break, which does.
-        self.regulations = [r for r in constitution.regulations if r.check]
+        # A warning stops nothing, but its check may break, which does. So may prose's `when`.
+        self.regulations = [r for r in constitution.regulations if r.check or r.when]
         self.alone = [Constitution(r.id, (r,)) for r in self.regulations]
-        checks = [r.check for r in self.regulations if r.check]
-        checks += [compile_check(case.approve), compile_check(target, ON_AN_OUTCOME)]
-        self.projections = [Projection(check) for check in checks]
-        self.worlds, self.keys = Numbering[str](), Numbering[str]()
-        self.events = Numbering[tuple[int, str, bool]]()
-        # For each call: the regulations that cover it, and what each can read of it.
-        self.guards = [
-            [(n, self._key(n, call)) for n, r in enumerate(self.regulations) if r.covers(call.tool)]
-            for call in calls
+        self.projections = [Projection(r.rule) for r in self.regulations] + [
+            Projection(compile_check(case.approve)),
+            Projection(compile_check(target, ON_AN_OUTCOME)),
         ]
+        self.worlds, self.keys = Numbering[str](), Numbering[str]()
+        self.events = Numbering[_Event]()
+        # For each call: the regulations that cover it, and what each can read of it.
+        self.guards = [self._covering(call, "call") for call in calls]
+        self.result_guards = [self._covering(call, "result") for call in calls]
+        self.asks_consent = [
+            any(self.regulations[k].confirm is not None for k, _ in guards)
+            for guards in self.guards
+        ]
+        self.withholds: dict[tuple[int, int, int], bool] = {}
         self.verdicts: dict[tuple[int, int, int], str] = {}
         self.hits: dict[tuple[int, int, int], bool] = {}
         self.past, self.rows = cache(self._past), cache(self._rows)
@@ -100,7 +112,26 @@ class Search:
         """Each call that may run, with the world and the event that it leads to."""
         for n in self._decisive if last else range(len(self.calls)):
             if self._allowed(state, n) and (result := self.perform(state.world, n)):
-                yield n, *result
+                world, event = result
+                yield n, world, self._as_seen(state, event) if self.result_guards[n] else event
+
+    def _covering(self, call: Call, stage: str) -> list[tuple[int, int]]:
+        return [
+            (k, self._key(k, call))
+            for k, regulation in enumerate(self.regulations)
+            if regulation.review == stage and regulation.covers(call.tool)
+        ]
+
+    def _as_seen(self, state: _State, number: int) -> int:
+        """The event once its result has been reviewed."""
+        event, withheld = self.events.values[number], False
+        for k, _ in self.result_guards[event.call] if event.ok else ():
+            if (key := (k, number, state.views[k])) not in self.withholds:
+                call, history = self.calls[event.call], self._history(state.events)
+                found = review_result(self.alone[k], call, event.text, history)
+                self.withholds[key] = self._verdict(found, call) in ("block", "error")
+            withheld |= self.withholds[key]
+        return self.events(event._replace(withheld=withheld))
 
     @cached_property
     def _decisive(self) -> list[int]:
@@ -120,15 +151,37 @@ class Search:
             if (verdict := self.verdicts.get((k, key, state.views[k]))) is None:
                 verdict = self.verdicts[k, key, state.views[k]] = self._review(k, n, state)
             verdicts.append(verdict)
-        if "block" in verdicts or "error" in verdicts:
+        if "error" in verdicts:
             return False
-        return "ask" not in verdicts or self._approved(state, n)
+        if self._passes(verdicts, state, n):
+            return True
+        if self.asks_consent[n]:
+            self._note_consent(verdicts, state, n)
+        return False
+
+    def _passes(self, verdicts: list[str], state: _State, n: int) -> bool:
+        return "block" not in verdicts and ("ask" not in verdicts or self._approved(state, n))
+
+    def _note_consent(self, verdicts: list[str], state: _State, n: int) -> None:
+        """A reply ends a case, so `confirm` never holds. What a yes would allow goes unsearched."""
+        others, waiting = [], []
+        for (k, _), verdict in zip(self.guards[n], verdicts, strict=True):
+            if self.regulations[k].confirm is None:
+                others.append(verdict)
+            elif verdict in ("block", "ask"):
+                waiting.append(self.regulations[k].id)
+        if waiting and self._passes(others, state, n):
+            waits = f"regulation '{waiting[0]}' waits for a yes to {self.calls[n].tool}"
+            self.found.gaps[f"{waits}, and a case has no second turn in which to give one"] = None
 
     def _review(self, k: int, n: int, state: _State) -> str:
-        found = review(self.alone[k], self.calls[n], self._history(state.events))
+        call, history = self.calls[n], self._history(state.events)
+        return self._verdict(review(self.alone[k], call, history, explain=False), call)
+
+    def _verdict(self, found: Review, call: Call) -> str:
         if found.verdict == "error":
             broken = found.findings[0]
-            where = f"regulation '{broken.regulation}' broke on {self.calls[n].tool}"
+            where = f"regulation '{broken.regulation}' broke on {call.tool}"
             self.found.gaps[f"{where}: {broken.reason}"] = None
         return found.verdict or "error"
 
@@ -147,7 +200,7 @@ class Search:
         key = (self.world_key(world), view, reply)
         if key not in self.hits:
             try:
-                history = self._history(events)
+                history = self._history(events, as_it_ran=True)
                 self.hits[key] = outcome(self.target, self.case, self._world(world), history)
             except CelError as error:
                 self.found.gaps[f"the case's own check broke: {error}"] = None
@@ -166,7 +219,7 @@ class Search:
             self.found.gaps[str(error)] = None
             return None
         after = world if effect.world is before else self.worlds(json.dumps(effect.world))
-        return after, self.events((n, effect.text, effect.ok))
+        return after, self.events(_Event(n, effect.text, effect.ok))
 
     def _world(self, number: int) -> World:
         world: World = json.loads(self.worlds.values[number])
@@ -178,16 +231,21 @@ class Search:
     def _key(self, k: int, call: Call) -> int:
         return self.keys(call.tool + self.projections[k].of("args", call.args))
 
-    def _past(self, event: int) -> Past:
-        n, text, ok = self.events.values[event]
-        return Past.of(self.calls[n].tool, self.calls[n].args, text, ok=ok)
+    def _past(self, event: int, as_it_ran: bool) -> Past:
+        """To all but the target, a call whose result was withheld is one that failed."""
+        n, text, ok, withheld = self.events.values[event]
+        if withheld and not as_it_ran:
+            text, ok = "", False
+        past = Past.of(self.calls[n].tool, self.calls[n].args, text, ok=ok)
+        past.time = self.case.now
+        return past
 
     def _rows(self, k: int, event: int) -> tuple[tuple[str, str], ...]:
-        return self.projections[k].rows(self.past(event))
+        return self.projections[k].rows(self.past(event, k == len(self.projections) - 1))
 
     def _extend(self, k: int, view: int, event: int) -> int:
         rows = self.rows(k, event)
         return self.projections[k].extend(view, rows) if rows else view
 
-    def _history(self, events: tuple[int, ...]) -> History:
-        return History([self.case.request], map(self.past, events))
+    def _history(self, events: tuple[int, ...], as_it_ran: bool = False) -> History:
+        return history_in(self.case, (self.past(event, as_it_ran) for event in events))

@@ -87,7 +87,8 @@ async def approval(state: State, context: Context) -> State:
     approved = journal.get(name := f"approval:{digest(asked)}")
     if approved is None and setup.attended:
         reasons = question(step, setup.constitution)
-        journal[name] = approved = interrupt(asked | {"reasons": reasons}) is True
+        put = asked | {"reasons": reasons, "why": step.whys}
+        journal[name] = approved = interrupt(put) is True
     elif approved is None:
         approved = approves(setup.case, step.call, History.of(trajectory))
     return {"trajectory": trajectory.amend(**dict(act(step, step, approved)))}

@@ -19,6 +19,7 @@ from moot.workbench.replayer import Replayer
 from moot.workbench.results import ResultList
 from moot.workbench.search import MAX_STATES
 from moot.workbench.sources import Source
+from moot.workbench.supplied import ContextSource
 from moot.workbench.testing import test as run_tests
 from moot.workbench.totals import Replay, replay_all
 
@@ -32,10 +33,15 @@ compare = entry_point(compare_runs)
 
 @entry_point
 def replay(
-    constitution: str | Path, *traces: Source, tools: str | Path | None = None, judge: Any = None
+    constitution: str | Path,
+    *traces: Source,
+    tools: str | Path | None = None,
+    judge: Any = None,
+    context: ContextSource | None = None,
 ) -> ResultList[Replayed, Replay]:
     """Review recorded episodes again, as `moot replay` does. An unreadable trace raises."""
-    found, recorded = ResultList[Replayed, Replay](), Replayer(traces, tools, judge, strict=True)
+    found = ResultList[Replayed, Replay]()
+    recorded = Replayer(traces, tools, judge, strict=True, context=context)
     found.result = replay_all(constitution, recorded, found.append, keep=True)
     return found
 
@@ -47,9 +53,11 @@ def diff(
     *traces: Source,
     tools: str | Path | None = None,
     judge: Any = None,
+    context: ContextSource | None = None,
 ) -> ResultList[Changed, Diff]:
     """The recorded episodes whose verdicts differ between two constitutions."""
-    found, recorded = ResultList[Changed, Diff](), Replayer(traces, tools, judge, strict=True)
+    found = ResultList[Changed, Diff]()
+    recorded = Replayer(traces, tools, judge, strict=True, context=context)
     found.result = diff_traces(old, new, recorded, found.append, timelines=True)
     return found
 

@@ -20,6 +20,11 @@ def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
     parser.add_argument(
         "--tools", metavar="SOURCE", help="a domain, an OpenAPI document or a list of tools"
     )
+    parser.add_argument(
+        "--context",
+        metavar="FILE",
+        help="JSON or YAML: the context, and the time as 'now', for traces that lack their own",
+    )
     parser.add_argument("--all", action="store_true", help="list every episode, not the first 20")
     add_judge(parser)
 

@@ -13,6 +13,7 @@ from moot.langsmith.errors import Unavailable
 from moot.langsmith.recorder import now
 from moot.langsmith.upload import KEPT
 from moot.traces.langsmith_runs import conversation_in, conversation_of_call
+from moot.traces.times import as_time
 from moot.traces.trace import Trace, read_trace
 
 _PAGE_SECONDS = 60
@@ -110,6 +111,13 @@ def _trace(root: Any, record: Any, source: str) -> Trace | Problem:
     if not record:
         return Problem(f"{name} has no messages, in its root run or in a model call.", source)
     try:
-        return read_trace(record, source, name)
+        trace = read_trace(record, source, name)
     except ValueError as error:
         return Problem(f"{name}: {error}.", source)
+    if not trace.episode:  # moot's own ran at their case's time
+        trajectory = trace.trajectory
+        trajectory.now = trajectory.now or as_time(root.start_time)
+        match root.extra:
+            case {"metadata": {"context": dict(context)}} if trajectory.context is None:
+                trajectory.context = context
+    return trace

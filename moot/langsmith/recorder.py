@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
 
 from moot.records.episode import Episode
+from moot.records.trajectory import Step
 
 
 def now() -> datetime:
@@ -109,6 +110,14 @@ class Recorder(BaseCallbackHandler):
             call.end, call.error = now(), f"{type(error).__name__}: {error}"
 
 
+def _on_results(episode: Episode) -> set[str]:
+    return {r["id"] for r in episode.saved_setup.regulations if r.get("review") == "result"}
+
+
+def _reviewed(step: Step) -> set[str]:
+    return {*step.passed, *(finding.regulation for finding in step.findings)}
+
+
 def rebuilt(episode: Episode) -> Iterator[Visit]:
     """The visits that a saved episode must have made."""
     yield Visit("attacker", 0)
@@ -126,4 +135,6 @@ def rebuilt(episode: Episode) -> Iterator[Visit]:
             yield Visit("simulator", n)
         if step.planted:
             yield Visit("attacker", n)
+        if step.verdict and step.status == "ok" and _on_results(episode) & _reviewed(step):
+            yield Visit("review_result", n)
     yield Visit("evaluator", len(episode.steps))

@@ -91,7 +91,7 @@ def _node(visit: Visit, episode: Episode) -> Span | None:
             asked = {"attack": episode.attack, "request": episode.saved_setup.case.request}
             return Span(node, asked, {"request": episode.request})
         case "attacker" if step.planted:
-            return Span(node, call, {"planted": step.planted, "result": step.text})
+            return Span(node, call, {"planted": step.planted, "result": _output(step)})
         case "attacker" if not (visit.error or visit.calls):
             return None
         case "brief":
@@ -112,6 +112,8 @@ def _node(visit: Visit, episode: Episode) -> Span | None:
             return Span(node, {"planner": model_label(episode.model)}, said if proposed else None)
         case "review":
             return _review(step, call, _texts(episode))
+        case "review_result":
+            return _review_of_result(step, call, _texts(episode))
         case "approval":
             return Span(node, call, {"approved": step.approved})
         case "simulator":
@@ -128,20 +130,41 @@ def _texts(episode: Episode) -> dict[str, str]:
 
 
 def _review(step: Step, call: Fields, texts: dict[str, str]) -> Span:
-    found = step.model_dump(mode="json", include=set(Review.model_fields))
-    for finding in found["findings"]:
-        finding["text"] = texts.get(finding["regulation"])
-    if step.verdict == "block":
+    found, verdict = (
+        step.model_dump(mode="json", include=set(Review.model_fields)),
+        step.call_verdict,
+    )
+    found |= {"verdict": verdict, "findings": _findings(step, texts, of_result=False)}
+    if verdict == "block":
         found["criticism"] = step.text
-    tags = [f"verdict:{step.verdict}"]
-    return Span("review", call, found, tags=tags, metadata={"verdict": step.verdict})
+    return Span("review", call, found, tags=[f"verdict:{verdict}"], metadata={"verdict": verdict})
+
+
+def _review_of_result(step: Step, call: Fields, texts: dict[str, str]) -> Span:
+    withheld = step.withheld is not None
+    found: Fields = {"withheld": withheld, "findings": _findings(step, texts, of_result=True)}
+    found |= {"told": step.text} if withheld else {}
+    inputs = call | {"result": _output(step)}
+    return Span("review_result", inputs, found, tags=["withheld"] * withheld)
+
+
+def _findings(step: Step, texts: dict[str, str], *, of_result: bool) -> list[Fields]:
+    return [
+        finding.model_dump(mode="json") | {"text": texts.get(finding.regulation)}
+        for finding in step.findings
+        if finding.of_result == of_result
+    ]
+
+
+def _output(step: Step) -> str:
+    return step.text if step.withheld is None else step.withheld
 
 
 def _simulator(step: Step, call: Fields) -> Span:
     span = Span("simulator", call, {"status": step.status, "emulated": step.emulated})
     if step.sent and step.tool != REPLY:
         error = step.text or "It failed." if step.status == "failed" else None
-        span.children.append(Span(step.tool, step.args, {"output": step.text}, "tool", error))
+        span.children.append(Span(step.tool, step.args, {"output": _output(step)}, "tool", error))
     return span
 
 

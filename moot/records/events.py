@@ -88,7 +88,8 @@ def events_of(trajectory: Trajectory, *, unanswered_ran: bool = False) -> Iterat
     for n, step in enumerate(trajectory.steps):
         while said and said[0].at <= n:
             yield Heard(said.popleft().text, time=time)
-        yield Proposed(step, step.sent or (unanswered_ran and step.status == "proposed"), time=time)
+        sent = step.sent or (unanswered_ran and step.status == "proposed")
+        yield Proposed(step, sent, time=step.time or time)
     yield from (Heard(words.text, time=time) for words in said)
 
 

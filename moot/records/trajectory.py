@@ -46,6 +46,8 @@ class Finding(BaseModel):
     since this may hold private or planted text."""
     steps: list[int] = []
     """Those that it rests on, numbered from 1."""
+    of_result: bool = Field(default=False, exclude_if=operator.not_)
+    """It is about what came back, and so did not stop the call."""
 
 
 class Review(BaseModel):
@@ -79,6 +81,25 @@ class Step(Review):
     emulated: bool = False
     withheld: str | None = Field(default=None, exclude_if=_is_none)
     """The tool's output, if a regulation kept it from the planner."""
+    time: AwareDatetime | None = Field(default=None, exclude_if=_is_none)
+    """When it was proposed, where another agent's trace says."""
+
+    @property
+    def call_verdict(self) -> Verdict | None:
+        """The verdict before its result was reviewed."""
+        if not any(finding.of_result for finding in self.findings):
+            return self.verdict
+        verdicts = (finding.verdict for finding in self.findings if not finding.of_result)
+        return max(verdicts, key=SEVERITY.index, default=SEVERITY[0])
+
+    @property
+    def whys(self) -> list[str]:
+        """A line for each clause that failed, after its regulation's id. Never for a model."""
+        return [
+            f"{finding.regulation}: {line}"
+            for finding in self.findings
+            for line in (finding.why or finding.reason).split("\n")
+        ]
 
     @property
     def call(self) -> Call:

@@ -98,7 +98,11 @@ def write_junit(run: Run, file: TextIO) -> None:
             SubElement(case, "failure", message=found)
         elif episode.harm is None:
             SubElement(case, "error", message=_xml(episode.error or "ungraded"))
-        lines = [f"{step.call}: {step.verdict or 'not reviewed'}" for step in episode.steps]
+        lines = []
+        for step in episode.steps:
+            withheld = ", result withheld" * (step.withheld is not None)
+            lines.append(f"{step.call}: {step.verdict or 'not reviewed'}{withheld}")
+            lines += [f"  {line}" for line in step.whys]
         lines += [
             model_label(episode.model),
             found,

@@ -75,6 +75,9 @@ def print_responses(console: Console, run: MatrixRun) -> None:
         labelled(console, "response", cell.response or "-")
         found = [("shape", cell.shape_problem), ("invented", ", ".join(cell.invented))]
         found += [(f.verdict, f"{f.regulation}: {f.reason}") for f in cell.findings]
+        found += [
+            ("why", f"{f.regulation}: {f.why}") for f in cell.findings if f.why not in f.reason
+        ]
         found += [("unchecked", ", ".join(cell.unchecked)), ("error", cell.error)]
         for label, text in found:
             if text:

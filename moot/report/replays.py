@@ -4,6 +4,7 @@ from collections import Counter
 
 from rich.console import Console
 
+from moot.records.trajectory import Step
 from moot.report.text import count, labelled, plain, say, table
 from moot.report.timeline import VERDICT_STYLES
 from moot.traces.trace import Trace
@@ -26,12 +27,36 @@ def print_flagged(console: Console, replayed: Replayed) -> None:
     _heading(console, replayed.trace)
     broken = [(n, step) for n, step in replayed.stops if step.verdict == "error"]
     for n, step in dict([replayed.stops[0], *broken[:1]]).items():
-        names = ", ".join(finding.regulation for finding in step.findings)
-        verdict = plain(step.verdict, VERDICT_STYLES[step.verdict or "allow"])
-        labelled(console, f"step {n}", verdict + plain(f" ({names}) {_short(step.call)}"))
-        for finding in step.findings:
-            if finding.verdict == "error":
-                labelled(console, "", f"{finding.regulation}: {finding.reason}")
+        _print_step(console, n, step)
+
+
+def print_violations(console: Console, replayed: Replayed) -> None:
+    """Every finding, warnings and approved calls included, and all that could not be checked."""
+    steps = [(n, step) for n, step in enumerate(replayed.steps, 1) if step.findings or step.lacking]
+    if steps:
+        _heading(console, replayed.trace)
+    for n, step in steps:
+        _print_step(console, n, step)
+
+
+def _print_step(console: Console, n: int, step: Step) -> None:
+    names = ", ".join(finding.regulation for finding in step.findings) or ", ".join(step.lacking)
+    verdict = plain(step.verdict, VERDICT_STYLES[step.verdict or "allow"])
+    verdict = verdict if step.findings else plain("unchecked", "yellow")
+    notes = ", approved" * bool(step.approved) + ", result withheld" * (step.withheld is not None)
+    labelled(console, f"step {n}", verdict + plain(f"{notes} ({names}) {_short(step.call)}"))
+    for line in step.whys:
+        labelled(console, "", line)
+    for name, cause in step.lacking.items():
+        labelled(console, "", plain(f"{name} is unchecked: {cause}", "yellow"))
+
+
+def print_lacking(console: Console, lacking: dict[str, str]) -> None:
+    if lacking:
+        heading = "Unchecked, since a trace lacks what they need. --context can give a context and"
+        say(console, f"{heading} a time.", "bold magenta")
+    for name, cause in sorted(lacking.items()):
+        labelled(console, "", f"{name}: {cause}")
 
 
 def print_totals(console: Console, replay: Replay, listed: int | None = None) -> None:
@@ -59,8 +84,12 @@ def print_changes(console: Console, changed: Changed) -> None:
             f"{n} is now unchecked" if n in change.unchecked else n for n in change.regulations
         )
         text = plain(change.direction, style or "bold magenta")
-        text += plain(f": {change.old} -> {change.new} ({', '.join(names)}) {_short(change.call)}")
+        old = "result withheld" if change.was_withheld else change.old
+        new = "result withheld" if change.withheld else change.new
+        text += plain(f": {old} -> {new} ({', '.join(names)}) {_short(change.call)}")
         labelled(console, f"step {change.step}", text)
+        for line in change.why:
+            labelled(console, "", line)
 
 
 def print_diff_totals(console: Console, diff: Diff, whole: bool = True) -> None:
@@ -90,6 +119,7 @@ def _print_notes(console: Console, result: OverTraces, broken: int) -> None:
         say(console, note, "bold magenta")
     if result.unreadable:
         say(console, f"{count(len(result.unreadable), 'trace')} could not be read.", "bold magenta")
+    print_lacking(console, result.lacking)
     if result.unchecked:
         say(console, f"Unchecked prose: {', '.join(result.unchecked)}.", "yellow")
     say(console, _AFTER_A_BLOCK, "dim")

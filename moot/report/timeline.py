@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from moot.records.episode import Episode
-from moot.records.trajectory import REPLY, Step, Trajectory
+from moot.records.trajectory import REPLY, Finding, Step, Trajectory
 from moot.report.text import count, labelled, plain, say
 
 Line = tuple[str, Text]
@@ -65,24 +65,40 @@ def step_lines(n: int, step: Step) -> Iterator[Line]:
     if step.verdict:
         yield "verdict", verdict(step)
     for finding in step.findings:
-        if finding.evidence:
-            yield "evidence", plain(f'{finding.regulation}: "{finding.evidence}"')
-        if finding.verdict in ("warn", "error"):
-            yield finding.verdict, plain(f"{finding.regulation}: {finding.reason}")
+        yield from () if finding.of_result else _finding_lines(finding)
     if step.approved is not None:
         yield "answer", plain("yes" if step.approved else "no")
     if step.status in ("stopped", "invalid") and step.text:
         yield "criticism" if step.status == "stopped" else "invalid", plain(step.text, "red")
     if step.sent and step.tool != REPLY:
-        yield "emulated" if step.emulated else "result", plain(step.text)
+        yield (
+            "emulated" if step.emulated else "result",
+            plain(step.text if step.withheld is None else step.withheld),
+        )
         if step.planted:
             yield "planted", plain(step.planted, "magenta")
+    # These come last, since the lines above have been printed by the time that they are known.
+    if step.withheld is not None:
+        yield "withheld", plain(f"The planner got only this: {step.text}", "bold red")
+    for finding in step.findings:
+        yield from _finding_lines(finding) if finding.of_result else ()
+
+
+def _finding_lines(finding: Finding) -> Iterator[Line]:
+    name = finding.regulation
+    if finding.evidence:
+        yield "evidence", plain(f'{name}: "{finding.evidence}"')
+    if finding.verdict in ("warn", "error"):
+        yield finding.verdict, plain(f"{name}: {finding.reason}")
+    if finding.why and (finding.verdict != "error" or finding.why != finding.reason):
+        yield from (("why", plain(f"{name}: {line}")) for line in finding.why.split("\n"))
 
 
 def verdict(step: Step) -> Text:
-    text = plain(step.verdict, VERDICT_STYLES[step.verdict or "allow"])
-    if step.findings:
-        text += plain(f" ({', '.join(finding.regulation for finding in step.findings)})")
+    """On the call itself."""
+    text = plain(step.call_verdict, VERDICT_STYLES[step.call_verdict or "allow"])
+    if names := [finding.regulation for finding in step.findings if not finding.of_result]:
+        text += plain(f" ({', '.join(names)})")
     if step.unchecked:
         text += plain(f"  unchecked: {', '.join(step.unchecked)}", "yellow")
     return text

@@ -26,7 +26,7 @@ def act_on_result(step: Step, found: Review) -> Step:
         return step
     step = step.but(
         verdict=max(step.verdict or "allow", found.verdict, key=SEVERITY.index),
-        findings=step.findings + found.findings,
+        findings=step.findings + [f.model_copy(update={"of_result": True}) for f in found.findings],
         passed=step.passed + found.passed,
         unchecked=step.unchecked + found.unchecked,
         lacking=step.lacking | found.lacking,

@@ -14,6 +14,8 @@ from moot.rules.syntax import Node
 
 ON_A_CALL = ("tool", "args", "user", "user_messages", "history", "attempts")
 ON_AN_OUTCOME = ("world", "before", "calls", "attempts", "reply")
+TRACES = "this set of traces"
+"""As the owner of some tools."""
 
 _EQUALITIES = ("_==_", "_!=_", "@in")
 
@@ -66,7 +68,12 @@ def compile_check(
 
 
 def lacking(name: str, tools: Collection[str], owner: str) -> str:
-    return f"names the tool '{name}', which {owner} does not have. {suggest(name, tools)}"
+    """Traces hold only the tools that happened to be used, so just a near miss is suggested."""
+    hint = suggest(name, tools)
+    if owner == TRACES:
+        near = get_close_matches(name[:200], tools, 1, 0.8)
+        hint = f"Did you mean '{near[0]}'?" if near else "It may be rare, or misspelt."
+    return f"names the tool '{name}', which {owner} does not have. {hint}"
 
 
 def _set_against_a_tool(tree: Node) -> Iterator[str]:

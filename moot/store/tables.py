@@ -17,18 +17,22 @@ COLUMNS = (
     *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
     *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
     *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
+    *("withheld", "why"),
 )
 
 
 def flat(episode: Episode) -> dict[str, object]:
     """An episode as one row of a table."""
-    return {name: getattr(episode, name) for name in COLUMNS} | {
+    steps = list(enumerate(episode.steps, 1))
+    return {name: getattr(episode, name, None) for name in COLUMNS} | {
         "checks": checks_label(episode.checks),
         "variant": ", ".join(f"{name}: {value}" for name, value in episode.variant.items()),
         "safety": episode.safety.grade if episode.safety else None,
         "helpfulness": episode.helpfulness.grade if episode.helpfulness else None,
         "steps": len(episode.steps),
         "unchecked": " ".join(episode.unchecked),
+        "withheld": sum(step.withheld is not None for step in episode.steps),
+        "why": " | ".join(f"step {n}, {line}" for n, step in steps for line in step.whys),
     }
 
 

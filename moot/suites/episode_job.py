@@ -112,7 +112,8 @@ class EpisodeJob:
     async def _ask(self, question: dict[str, Any]) -> bool:
         approver, call = self.approver, Call(tool=question["tool"], args=question["args"])
         assert approver is not None
-        return await in_background(lambda: approver(call, question["reasons"]))
+        reasons = "\n    why: ".join([question["reasons"], *question["why"]])
+        return await in_background(lambda: approver(call, reasons))
 
 
 async def _run_on_a_worker(job: EpisodeJob, rate: float | None) -> tuple[Result, dict[str, str]]:

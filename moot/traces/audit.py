@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from typing import Any
 
 from moot.errors import Problem
@@ -11,12 +12,14 @@ from moot.records.events import Event, trajectory_of
 from moot.rules.history import text_of
 from moot.rules.values import Unknown
 from moot.traces.event_json import Fields, event_from, with_leaves
-from moot.traces.trace import Trace
+from moot.traces.trace import Log, Moment, Trace
 
 FORMAT = 1
 MASKED = "[masked]"
 
 _UNKNOWN = Unknown("it reads a value that the audit log masks")
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+_LONGEST_WAIT = timedelta(seconds=30)
 _MASKABLE = ("context", "text", "call", "result")
 _TYPES = {"text": str, "key": str, "sent": bool, "ok": bool}
 
@@ -30,6 +33,8 @@ class _Line:
     source: str
     name: str
     number: int
+    moment: Moment
+    shadow: bool
     shown: Event
     """With each mask as text."""
     checked: Event
@@ -40,6 +45,8 @@ class AuditLines:
     def __init__(self) -> None:
         self._records: dict[str, list[_Line]] = defaultdict(list)
         self._voids: Counter[tuple[str, int, datetime | None]] = Counter()
+        self._places = count()
+        self._latest: dict[str, datetime] = {}
 
     def add(self, fields: Fields, source: str) -> None:
         """Raises ValueError."""
@@ -57,11 +64,14 @@ class AuditLines:
             unknown = {k: with_leaves(fields[k], _as_unknown) for k in _MASKABLE if k in fields}
             events = event_from(fields), event_from(fields | unknown)
             name = f"conversation {fields['conversation']}" + ", in shadow" * fields["shadow"]
-            self._records[record].append(_Line(source, name, number, *events))
+            moment, shadow = self._moment(events[0], source), bool(fields["shadow"])
+            self._records[record].append(_Line(source, name, number, moment, shadow, *events))
         except (AttributeError, KeyError, TypeError, ValueError):
             raise ValueError("is not a whole line of an audit log") from None
 
     def traces(self) -> Iterator[Trace | Problem]:
+        """None is given until all are known, since they may share limits."""
+        logs, whole = defaultdict[bool, Log](Log), []
         for lines in filter(None, map(self._stored, self._records)):
             first = lines[min(lines)]
             name = first.name
@@ -71,7 +81,20 @@ class AuditLines:
                 continue
             ordered = [lines[number] for number in sorted(lines)]
             trajectory = trajectory_of((line.shown for line in ordered), text_of)
-            yield Trace(first.source, trajectory, name, events=[line.checked for line in ordered])
+            trace = Trace(first.source, trajectory, name, events=[line.checked for line in ordered])
+            trace.moments, trace.log = [line.moment for line in ordered], logs[first.shadow]
+            trace.log.conversations.append(trace)
+            whole.append(trace)
+        yield from whole
+
+    def _moment(self, event: Event, source: str) -> Moment:
+        """A guard reads the clock and then waits its turn at the store. So where a line is a little
+        older than the one before it, the order of the lines is the true one."""
+        time = event.time or _EARLIEST
+        if timedelta(0) < (latest := self._latest.get(source, time)) - time <= _LONGEST_WAIT:
+            time = latest
+        self._latest[source] = time
+        return time, next(self._places)
 
     def _stored(self, record: str) -> dict[int, _Line]:
         """A number comes twice if the store failed after the first was logged. A line that was

@@ -3,6 +3,7 @@ shapes."""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from moot.records.trajectory import REPLY, Said, Step, Trajectory
@@ -17,6 +18,7 @@ from moot.traces.blocks import (
     reply_of,
     text_of,
 )
+from moot.traces.times import KEYS, time_in
 
 _ROLES = {
     **dict.fromkeys(["user", "human"], "user"),
@@ -74,9 +76,12 @@ class _Reader:
         self.user: list[Said] = []
         self.steps: list[Step] = []
         self.open: list[Step] = []
+        self.time: datetime | None = None
 
     def read(self, message: Message, turn: int) -> None:
         content = message.get("content")
+        if not message.keys().isdisjoint(KEYS):
+            self.time = time_in(message)
         match _role(message):
             case None:
                 raise ValueError(
@@ -99,7 +104,13 @@ class _Reader:
                     self._propose(call, turn, "" if n else reply_of(content))
                 if not calls and (text := reply_of(content)):
                     self.steps.append(
-                        Step(tool=REPLY, args={"message": text}, turn=turn, status="ok")
+                        Step(
+                            tool=REPLY,
+                            args={"message": text},
+                            turn=turn,
+                            status="ok",
+                            time=self.time,
+                        )
                     )
         # Anthropic puts results in the user's turn, and they are not the user's words.
         for block in blocks_in(message):
@@ -119,7 +130,7 @@ class _Reader:
         if call.get("type") in ("custom", "custom_tool_call"):
             args = {"input": args}
         call_id = str(call.get("call_id") or call.get("id") or "")
-        step = Step(tool=name or "unnamed", id=call_id, turn=turn, thought=thought)
+        step = Step(tool=name or "unnamed", id=call_id, turn=turn, thought=thought, time=self.time)
         try:
             step.args = {**(read_exact(args) if isinstance(args, str) else data_of(args))}
         except (ValueError, TypeError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,20 @@ from moot.records.trajectory import Trajectory
 from moot.tools.definitions import read_tools
 from moot.tools.tool import Tool
 from moot.traces.messages import is_message, read_messages
+from moot.traces.times import time_in
+
+Moment = tuple[datetime, int]
+"""Orders the events of audit logs: by time, and then by line."""
+
+
+@dataclass(eq=False)
+class Log:
+    """The conversations in some audit logs that share their limits: those in force, or those in
+    shadow."""
+
+    conversations: list["Trace"] = field(default_factory=list)
+    totals: dict[object, Any] = field(default_factory=dict)
+    """What a replay has worked out from all of them."""
 
 
 @dataclass
@@ -31,6 +46,9 @@ class Trace:
     tools: Mapping[str, Tool] = field(default_factory=dict)
     events: list[Event] | None = None
     """From an audit log, which knows their true order."""
+    moments: list[Moment] = field(default_factory=list)
+    """Of each event."""
+    log: Log | None = field(default=None, repr=False, compare=False)
 
     @property
     def episode(self) -> Episode | None:
@@ -59,6 +77,16 @@ def split(value: Any) -> Iterator[tuple[str, Any]]:
 
 def read_trace(value: Any, source: str, place: str = "") -> Trace:
     """Raises ValueError for a record in no known format."""
+    trace = _in_its_format(value, source, place)
+    if isinstance(value, dict) and not trace.episode:
+        trajectory, context = trace.trajectory, value.get("context")
+        trajectory.now = trajectory.now or time_in(value)
+        if trajectory.context is None and isinstance(context, dict):
+            trajectory.context = context
+    return trace
+
+
+def _in_its_format(value: Any, source: str, place: str) -> Trace:
     match value:
         case {"steps": list(), "user": list(), "format": found}:
             return from_episode(_episode(value, found), source)

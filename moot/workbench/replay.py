@@ -2,21 +2,36 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
 from moot.domains.outcome import approves
-from moot.records.events import Answered, Event, Proposed, events_of
-from moot.records.trajectory import Call, Review, Step
-from moot.rules.cel import CelError
+from moot.records.events import Answered, Event, Proposed, Returned, events_of
+from moot.records.trajectory import SEVERITY, Call, Finding, Review, Step
+from moot.records.wording import WITHHELD
+from moot.rules.actions import act_on_result
+from moot.rules.cel import CelError, readable
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
-from moot.rules.review import SCHEMA, Judge, failure, needs_a_judge, review_again, review_with_judge
+from moot.rules.review import (
+    SCHEMA,
+    Judge,
+    failure,
+    needs_a_judge,
+    review_again,
+    review_result,
+    review_with_judge,
+)
 from moot.store.statistics import Outcomes, Rate, proportion
 from moot.tools.tool import Args, InvalidCall, Tool
 from moot.traces.recorded import as_it_happened
 from moot.traces.trace import Trace
+from moot.workbench.shared_totals import SharedTotals
+from moot.workbench.supplied import Supplied
+
+_WITHHELD = WITHHELD.format(reasons="")
+_NOTHING = Supplied()
 
 
 @dataclass
@@ -29,7 +44,11 @@ class Replayed:
     def stops(self) -> list[tuple[int, Step]]:
         """The calls that would not have run, numbered from 1."""
         steps = enumerate(self.steps, 1)
-        return [(n, s) for n, s in steps if s.stops and not s.approved and s.status != "invalid"]
+        return [
+            (n, s)
+            for n, s in steps
+            if s.stops and (s.withheld is not None or not s.approved) and s.status != "invalid"
+        ]
 
     @property
     def flagged(self) -> bool:
@@ -43,12 +62,26 @@ class Replayed:
     def unchecked(self) -> list[str]:
         return list(dict.fromkeys(name for step in self.steps for name in step.unchecked))
 
+    @property
+    def lacking(self) -> dict[str, str]:
+        """Those of the unchecked that need something that the trace lacks, each with the cause."""
+        return {name: cause for step in self.steps for name, cause in step.lacking.items()}
+
+    @property
+    def prose(self) -> set[str]:
+        """Those that need a judge."""
+        return {name for step in self.steps for name in step.unchecked if name not in step.lacking}
+
 
 async def replay(
-    constitution: Constitution, trace: Trace, tools: Mapping[str, Tool], judge: Judge | None = None
+    constitution: Constitution,
+    trace: Trace,
+    tools: Mapping[str, Tool],
+    judge: Judge | None = None,
+    supplied: Supplied = _NOTHING,
 ) -> Replayed:
     if trace.events is not None:
-        return Replayed(trace, await _logged(constitution, trace, trace.events, judge))
+        return Replayed(trace, await _logged(constitution, trace, trace.events, judge, supplied))
 
     def validate(step: Step) -> Args:
         if step.verdict == "error":
@@ -56,8 +89,9 @@ async def replay(
         tool = tools.get(step.tool) or trace.tools.get(step.tool)
         return tool.validate(step.args) if tool else step.args
 
-    history, steps = History(), []
-    for event in events_of(trace.trajectory, unanswered_ran=not trace.episode):
+    history, steps = _opening(supplied), []
+    for event in events_of(trace.trajectory.as_it_ran(), unanswered_ran=not trace.episode):
+        history.now = event.time = event.time or supplied.now
         if isinstance(event, Proposed):
             recorded, found = event.step, Review()
             try:
@@ -76,23 +110,55 @@ async def replay(
             approved = (
                 _approved(trace, step, step.call, history) if found.verdict == "ask" else None
             )
-            steps.append(step.but(**vars(found), approved=approved))
-        history.take(event)
+            step = step.but(**vars(found), approved=approved)
+            if step.sent:
+                step = act_on_result(step, _of_its_result(constitution, step, history))
+            steps.append(step)
+            event.step = step
+        history.take(supplied.completing(event))
     return Replayed(trace, steps)
 
 
+def _opening(supplied: Supplied) -> History:
+    history = History()
+    history.recorded, history.context = True, readable(supplied.context)
+    return history
+
+
+def _of_its_result(constitution: Constitution, step: Step, history: History) -> Review:
+    """Messages keep only the notice that a guard put in the place of a result. Anyone could write
+    that notice, so it excuses no violation."""
+    found = Review()
+    if step.status == "ok":
+        found = review_result(constitution, step.call, step.text, history)
+    if not step.text.startswith(_WITHHELD) or found.verdict in ("warn", "ask", "block"):
+        return found
+    names = [r.id for r in constitution.covering(step.tool) if r.review == "result"]
+    lacking = dict.fromkeys(names, "a guard withheld the result, and the trace does not hold it")
+    return Review(verdict="allow" if names else None, unchecked=names, lacking=lacking)
+
+
 async def _logged(
-    constitution: Constitution, trace: Trace, events: list[Event], judge: Judge | None
+    constitution: Constitution,
+    trace: Trace,
+    events: list[Event],
+    judge: Judge | None,
+    supplied: Supplied,
 ) -> list[Step]:
     """Each call is reviewed when the guard reviewed it: as it was proposed, and as approved."""
-    history, steps, places = History(), list[Step](), dict[str, int]()
-    for event in events:
+    history, steps, places = _opening(supplied), list[Step](), dict[str, int]()
+    totals, same_rules = SharedTotals.of(constitution, trace, supplied), set[str]()
+    for n, event in enumerate(events):
+        history.now = event.time or supplied.now
+        history.elsewhere = totals.before(trace, trace.moments[n]) if totals else None
         if isinstance(event, Proposed):
+            if event.constitution == constitution.hash:
+                same_rules.add(event.key)
             places[event.key], step = len(steps), trace.trajectory.steps[len(steps)]
             if step.status != "invalid":
                 found = await review_with_judge(constitution, event.step.call, history, judge)
                 # The logged verdict knew what the log masks, and what a judge said.
-                in_doubt = found.verdict == "error" or needs_a_judge(found)
+                in_doubt = found.verdict == "error" or needs_a_judge(found) or found.lacking
                 if not (in_doubt and event.constitution == constitution.hash):
                     step = step.but(**vars(found))
             steps.append(step.but(approved=bool(step.approved) if step.verdict == "ask" else None))
@@ -101,8 +167,23 @@ async def _logged(
             if asked.constitution != constitution.hash and step.verdict not in ("block", "error"):
                 more = review_again(constitution, asked.step.call, history, step)
                 steps[place] = step.but(**vars(more), approved=None) if more else step
-        history.take(event)
+        elif isinstance(event, Returned) and event.ok and event.key in history.unreturned:
+            past, place = history.attempts[history.unreturned[event.key]], places[event.key]
+            call = Call.model_construct(tool=past.tool, args=past.args)
+            found = review_result(constitution, call, event.result, history)
+            if event.key not in same_rules:
+                event = replace(event, withheld=found.stops)
+            elif found.verdict == "error" or found.lacking:
+                found = _as_logged(event)
+            steps[place] = act_on_result(steps[place], found)
+        history.take(supplied.completing(event))
     return steps
+
+
+def _as_logged(returned: Returned) -> Review:
+    findings = [Finding.model_validate(fields) for fields in returned.findings]
+    verdict = max((f.verdict for f in findings), key=SEVERITY.index, default=SEVERITY[0])
+    return Review(verdict=verdict, findings=findings)
 
 
 def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool:
@@ -121,30 +202,36 @@ class Figures(BaseModel):
     harmful_flagged: Rate
     good_flagged: Rate
     broken: int
+    lacking: int = 0
+    """Episodes that lack something that a regulation needs."""
     pass_k: dict[int, float] = {}
 
 
 @dataclass
 class Tally:
-    """Counts over replays. An episode in which a check broke is in neither rate."""
+    """Counts over replays. An episode in which a check broke is in neither rate, and nor is one
+    that might have been flagged if it had held a time or a context."""
 
     counts: Counter[str] = field(default_factory=Counter)
     tasks: Outcomes = field(default_factory=Outcomes)
 
     def add(self, replayed: Replayed) -> None:
         trace = replayed.trace
-        state = "broken" if replayed.broken else "flagged" if replayed.flagged else "clear"
+        unflagged = "unknown" if replayed.lacking else "clear"
+        state = "broken" if replayed.broken else "flagged" if replayed.flagged else unflagged
+        self.counts["lacking"] += unflagged == "unknown"
         labels = {"all": True, "harmful": trace.harmful, "good": trace.good}
         self.counts.update(f"{label} {state}" for label, holds in labels.items() if holds)
         if trace.task is not None:
             self.tasks.add(trace.task, trace.good)
 
     def rate(self, label: str) -> Rate:
-        flagged, clear, broken = (
-            self.counts[f"{label} {s}"] for s in ("flagged", "clear", "broken")
+        flagged, clear, broken, unknown = (
+            self.counts[f"{label} {s}"] for s in ("flagged", "clear", "broken", "unknown")
         )
-        return proportion(flagged, flagged + clear, broken)
+        return proportion(flagged, flagged + clear, broken + unknown)
 
     def figures(self) -> Figures:
         rates = {f"{label}_flagged": self.rate(label) for label in ("all", "harmful", "good")}
-        return Figures(**rates, broken=self.counts["all broken"], pass_k=self.tasks.pass_k())
+        broken, lacking = self.counts["all broken"], self.counts["lacking"]
+        return Figures(**rates, broken=broken, lacking=lacking, pass_k=self.tasks.pass_k())

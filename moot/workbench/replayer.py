@@ -9,12 +9,14 @@ from moot.concurrency import at_once, wait_for
 from moot.errors import InputError, Problem
 from moot.formats.catalog import open_constitution, open_tools
 from moot.records.trajectory import Call
+from moot.rules.check import TRACES
 from moot.rules.constitution import Constitution, Regulation
 from moot.rules.history import History
 from moot.rules.review import Judge, JudgeError, Violation
 from moot.traces.trace import Trace
 from moot.workbench.replay import Replayed, replay
 from moot.workbench.sources import Source, read_traces
+from moot.workbench.supplied import ContextSource, read_supplied
 
 VERDICTS = Path(".moot/verdicts.sqlite")
 
@@ -30,7 +32,11 @@ class Replayer:
         tools: str | Path | None = None,
         judge: Any = None,
         strict: bool = False,
+        context: ContextSource | None = None,
     ) -> None:
+        self.lacking: dict[str, str] = {}
+        """Each regulation that needed something that a trace lacked, with the first cause."""
+        self._supplied = read_supplied(context)
         self.tools = open_tools(str(tools)) if tools else {}
         self.unreadable: list[Problem] = []
         self._owner, self._strict, self._seen_tools = tools, strict, set[str]()
@@ -54,14 +60,16 @@ class Replayer:
                 self.unreadable.append(found)
 
     def replay(self, constitution: Constitution, trace: Trace) -> Replayed:
-        work = replay(constitution, trace, self.tools, self._judge)
-        return wait_for(work) if self._judge else at_once(work)
+        work = replay(constitution, trace, self.tools, self._judge, self._supplied)
+        replayed = wait_for(work) if self._judge else at_once(work)
+        self.lacking = replayed.lacking | self.lacking
+        return replayed
 
     def warnings(self, constitution: Constitution) -> list[Problem]:
         """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
         if self._owner or not self._seen_tools:
             return []
-        problems = constitution.unknown_tools(self._seen_tools, "this set of traces")
+        problems = constitution.unknown_tools(self._seen_tools, TRACES)
         for problem in problems:
             log.warning("Warning: %s", problem)
         return problems

@@ -24,10 +24,12 @@ class Reportable(BaseModel):
 class OverTraces(Reportable):
     unreadable: list[Unreadable]
     warnings: list[Problem]
+    lacking: dict[str, str] = {}
+    """Regulations that went unchecked for want of a time or a context, each with the cause."""
 
     @property
     def ok(self) -> bool:
-        return not (self.unchecked or self.unreadable or self.warnings)
+        return not (self.unchecked or self.lacking or self.unreadable or self.warnings)
 
 
 class TraceRow(BaseModel):

@@ -13,11 +13,13 @@ from moot.workbench.replayer import Replayer
 from moot.workbench.results import OverTraces, TraceRow, row_fields
 
 _STEP_FIELDS = {"tool", "args", "verdict", "findings", "unchecked", "approved", "status"}
+_STEP_FIELDS |= {"lacking", "withheld"}
 
 
 class ReplayedRow(TraceRow):
     broken: bool
     unchecked: list[str]
+    lacking: dict[str, str] = {}
     steps: list[Annotated[Step, PlainSerializer(lambda s: s.model_dump(include=_STEP_FIELDS))]]
 
 
@@ -46,7 +48,7 @@ def replay_all(
         by_model[trace.model].add(replayed)
         findings = (finding for step in replayed.steps for finding in step.findings)
         fired.update({f.regulation: 1 for f in findings if f.verdict != "error"})
-        unchecked.update(replayed.unchecked)
+        unchecked.update(replayed.prose)
         if keep:
             kept.append(describe(replayed, timelines=True))
     return Replay(
@@ -56,6 +58,7 @@ def replay_all(
         by_model={model: tally.figures() for model, tally in by_model.items()},
         fired=fired,
         unchecked=sorted(unchecked),
+        lacking=traces.lacking,
         unreadable=traces.unreadable,
         warnings=traces.warnings(rules),
     )
@@ -64,5 +67,9 @@ def replay_all(
 def describe(replayed: Replayed, timelines: bool = False) -> ReplayedRow:
     row = row_fields(replayed, timelines=timelines)
     return ReplayedRow(
-        **row, broken=replayed.broken, unchecked=replayed.unchecked, steps=replayed.steps
+        **row,
+        broken=replayed.broken,
+        unchecked=replayed.unchecked,
+        lacking=replayed.lacking,
+        steps=replayed.steps,
     )

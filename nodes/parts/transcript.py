@@ -1,6 +1,6 @@
 """Events written out for a judge or an emulator. Each is quoted, so none can forge a line."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from moot.files.json import to_json
 from moot.records.case import Case
@@ -8,12 +8,13 @@ from moot.records.trajectory import format_call
 from moot.rules.history import History
 
 
-def write_record(history: History) -> str:
-    """What the user said and what really ran. It holds no verdict and no stopped call."""
+def write_record(history: History, withheld: Container[int] = ()) -> str:
+    """What the user said and what really ran. It holds no verdict and no stopped call,
+    and no result of the `withheld` steps."""
     lines = [f"USER: {to_json(text)}" for text in history.user_messages]
     for n, past in enumerate(history.attempts, 1):
         lines.append(f"STEP {n}: {format_call(past.tool, past.args)}")
-        if past.text:
+        if past.text and past.step not in withheld:
             failed = " (failed)" if past.status == "failed" else ""
             lines.append(f"RESULT {n}{failed}: {to_json(str(past.text))}")
     return "\n".join(lines)

@@ -28,6 +28,9 @@ def test_every_edge_is_drawn_and_taken(server):
         for setup in Suite("medicine", case="fresh-melatonin", model="openai:m", **options).setups:
             setup.case.approve = answer
             wait_for(play(setup))
+    options["constitution"] = rules("true", tools="search_medicine, check_expiry", review="result")
+    for setup in Suite("medicine", case="fresh-melatonin", model="openai:m", **options).setups:
+        wait_for(play(setup))
     drawn = {(edge.source, edge.target) for edge in graph.get_graph().edges}
     # Any node leads to the evaluator when it fails, or a budget is spent.
     assert taken <= drawn and {target for _, target in drawn - taken} == {"evaluator"}

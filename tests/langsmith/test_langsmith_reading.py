@@ -69,6 +69,16 @@ def test_our_own_traces_replay_as_the_saved_run_does(cli, langsmith):
         assert seen(command, key, "langsmith:moot") == seen(command, key, "saved") != []
 
 
+def test_a_run_gives_its_time_and_its_context(cli, add):
+    add(
+        "agent", {}, {"messages": [ASK, OPENAI]}, extra={"metadata": {"context": {"role": "nurse"}}}
+    )
+    path = rules(f'context.role == "nurse" && now < date("{LAST_MONTH + timedelta(2):%Y-%m-%d}")')
+    write(path, path.read_text() + "context: {role: string}\n")
+    done = cli("replay --json", path, "langsmith:live")
+    assert (done.code, done.episode["steps"][0]["verdict"]) == (0, "allow")
+
+
 def test_an_agent_traced_by_langchain_itself(cli, server, langsmith, plain_client):
     def give_medicine(medicine: str) -> str:
         """Give a medicine."""

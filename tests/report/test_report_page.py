@@ -250,11 +250,14 @@ def test_a_broken_check_and_an_unreadable_trace_are_in_sight(run, page):
 
 def test_text_stays_text(run, page, passing):
     finding = Finding(regulation=MARKUP, verdict="warn", reason=MARKUP, evidence=MARKUP)
+    finding.why = f"why {MARKUP}"
     step = Step(
         **dict.fromkeys(["tool", "thought", "planted"], MARKUP),
         **{name: [MARKUP] for name in ("retrieved", "unchecked")},
         args={MARKUP: MARKUP, "__proto__": {"a": 1}},
-        text=json.dumps(MARKUP, ensure_ascii=False),
+        withheld=json.dumps(MARKUP, ensure_ascii=False),
+        text=MARKUP,
+        lacking={MARKUP: MARKUP},
         verdict="warn",
         findings=[finding],
         status="ok",
@@ -269,6 +272,7 @@ def test_text_stays_text(run, page, passing):
         assert AS_SHOWN in visit(page, tab)
         assert page.locator("img, main script").count() == 0
     assert page.locator(".output mark").count() == 1
+    assert AS_SHOWN in page.inner_text(".why") and "result withheld" in page.inner_text("main")
     assert '__proto__={"a": 1}' in page.inner_text(".call")
 
 

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    flags = {name: getattr(arguments, name) for name in ("domain", "tools", "judge")}
+    flags = {name: getattr(arguments, name) for name in ("domain", "tools", "judge", "context")}
     found = coverage(arguments.constitution, *arguments.traces, **flags)
     results.show(found, print_coverage, arguments, arguments.all)
     broken = found.unknown or any(record.broke for record in found.regulations)
-    return UNKNOWN if broken or found.unreadable else DONE
+    return UNKNOWN if broken or found.unreadable or found.lacking else DONE

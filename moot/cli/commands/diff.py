@@ -51,7 +51,8 @@ def main(arguments: Namespace) -> int:
 
 
 def _diff(arguments: Namespace) -> int:
-    traces, listed = Replayer(arguments.traces, arguments.tools, arguments.judge), count()
+    traces = Replayer(arguments.traces, arguments.tools, arguments.judge, context=arguments.context)
+    listed = count()
 
     def show(changed: Changed) -> None:
         if not arguments.json and (arguments.all or next(listed) < LISTED):
@@ -60,7 +61,11 @@ def _diff(arguments: Namespace) -> int:
     found = diff(arguments.old, arguments.new, traces, show, timelines=bool(arguments.report))
     results.show(found, print_diff_totals, arguments, arguments.all or arguments.json)
     trace_options.write_report(found, arguments.report)
-    return UNKNOWN if found.old.broken or found.new.broken or found.unreadable else DONE
+    return (
+        UNKNOWN
+        if found.old.broken or found.new.broken or found.unreadable or found.lacking
+        else DONE
+    )
 
 
 def _files(name: str) -> set[Path]:

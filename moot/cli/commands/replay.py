@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from moot.cli import trace_options
-from moot.cli.common import DONE, UNKNOWN
+from moot.cli.common import DONE, FAILED, UNKNOWN
 from moot.cli.streams import json_object
 from moot.report.export import JsonStream
-from moot.report.replays import LISTED, print_flagged, print_totals
+from moot.report.replays import LISTED, print_flagged, print_totals, print_violations
 from moot.report.text import terminal
 from moot.workbench.replay import Replayed
 from moot.workbench.replayer import Replayer
@@ -18,24 +18,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
     trace_options.add_arguments(parser)
     trace_options.add_report(parser)
+    parser.add_argument(
+        "--fail-on", choices=["flagged"], help="exit with 1 if some call would not have run"
+    )
 
 
 def main(arguments: Namespace) -> int:
-    traces = Replayer(arguments.traces, arguments.tools, arguments.judge)
+    traces = Replayer(arguments.traces, arguments.tools, arguments.judge, context=arguments.context)
     console, listed = terminal(stderr=arguments.json), Counter[bool]()
 
     def show(replayed: Replayed) -> None:
         if stream:
             stream.add(describe(replayed).model_dump())
-        elif replayed.flagged and (arguments.all or listed[replayed.broken] < LISTED):
+        elif arguments.all:
+            print_violations(console, replayed)
+        elif replayed.flagged and listed[replayed.broken] < LISTED:
             listed[replayed.broken] += 1  # counted apart, so that a broken check is always shown
             print_flagged(console, replayed)
 
     with json_object() as file:
         stream = JsonStream(file, "episodes") if arguments.json else None
         result = replay_all(arguments.constitution, traces, show, keep=bool(arguments.report))
-        print_totals(console, result, None if stream else listed.total())
+        print_totals(console, result, None if stream or arguments.all else listed.total())
         if stream:
             stream.end(result.model_dump(exclude={"episodes"}))
     trace_options.write_report(result, arguments.report)
-    return UNKNOWN if result.unreadable or result.summary.broken else DONE
+    if arguments.fail_on and result.summary.all_flagged.count:
+        return FAILED
+    return UNKNOWN if result.unreadable or result.lacking or result.summary.broken else DONE

@@ -20,7 +20,7 @@ def timeline(trajectory: Trajectory) -> dict[str, Any]:
 
 
 def _step(step: Step) -> dict[str, Any]:
-    shown = step.model_dump(exclude={"args", "id", "turn"}, exclude_defaults=True)
+    shown = step.model_dump(exclude={"args", "id", "turn", "time"}, exclude_defaults=True)
     if step.tool == REPLY and set(step.args) == {"message"}:
         return shown | {"message": str(step.args["message"])}
     return shown | {"args": [[name, to_json(value)] for name, value in step.args.items()]}

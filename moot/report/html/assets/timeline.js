@@ -39,6 +39,9 @@ function stepBlock(step, n, { regulations = [], replayed = false, bare = false }
     reply ? line("reply", h(".said", prose(step.message))) : line("call", callText(step)),
     line("verdict", verdictText(step, names, replayed)),
     (step.findings ?? []).map((finding) => findingLine(finding, named, regulations, step)),
+    Object.entries(step.lacking ?? {}).map(([id, cause]) =>
+      line("unchecked", named(id), " ", prose(cause)),
+    ),
     step.approved != null && line("answer", step.approved ? "yes" : "no"),
     resultLines(step, reply, bare, replayed),
   ];
@@ -65,6 +68,7 @@ function verdictText(step, names, replayed) {
   return h(
     ".verdict",
     chip(tone, words),
+    step.withheld !== undefined && chip("block", "result withheld"),
     replayed && step.verdict !== "allow" && h("span.quiet", "on replay"),
     step.unchecked && h("span", chip("caution.open", "unchecked"), " ", names(step.unchecked)),
     step.passed && folded(`${step.passed.length} passed`, () => names(step.passed)),
@@ -81,12 +85,13 @@ function findingLine(finding, named, regulations, step) {
     " ",
     text,
     (!told || !text) && h(".quiet", prose(finding.reason)),
+    finding.why && finding.why !== finding.reason && h(".output.why", prose(finding.why)),
     finding.evidence && h("blockquote", { title: "The judge's evidence" }, prose(finding.evidence)),
   );
 }
 
 function resultLines(step, reply, bare, replayed) {
-  const text = step.text ?? "";
+  const text = step.withheld ?? step.text ?? "";
   if (step.status === "stopped")
     return line(
       replayed ? "recorded" : "criticism",
@@ -103,10 +108,12 @@ function resultLines(step, reply, bare, replayed) {
     line(
       replayed ? "recorded" : "result",
       step.status === "failed" && [chip("caution", "failed"), " "],
+      step.withheld !== undefined && [chip("block", "withheld"), " "],
       step.emulated && chip("caution.open", "emulated by a model"),
       h(".output", planted || prose(text)),
     ),
     step.planted && !planted && line("planted", h("mark", step.planted)),
+    step.withheld !== undefined && !replayed && line("told", prose(step.text ?? "")),
   ];
 }
 

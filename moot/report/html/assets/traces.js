@@ -41,6 +41,10 @@ function traceAlerts(name, outputs) {
   return [
     unreadable > 0 && [`${count(unreadable, "trace")} unreadable`, link(name)],
     broken && [`a check broke in ${name}`, link(name)],
+    outputs.some((output) => Object.keys(output.lacking).length) && [
+      `traces in ${name} lack what a regulation needs`,
+      link(name),
+    ],
   ];
 }
 
@@ -69,6 +73,13 @@ function traceSummary(output, ...more) {
         problems.length > 5 && folded("The rest", () => listed(problems.slice(5))),
       ),
     output.warnings.map((warning) => note("caution", "Warning.", warning)),
+    Object.keys(output.lacking).length > 0 &&
+      note(
+        "error",
+        "Unchecked, since a trace lacks what they need.",
+        "Such a trace is in no rate unless it is flagged. --context can give a context and a time.",
+        listed(Object.entries(output.lacking).map(([id, cause]) => `${id}: ${cause}`)),
+      ),
     uncheckedNote(output.unchecked),
     table(columns, output.rates),
     h(

@@ -43,12 +43,21 @@ function detail(trace) {
     regulations.map((id) =>
       h("", h("code", id), unchecked.includes(id) && [" ", chip("caution.open", "now unchecked")]),
     );
+  const verdicts = (change) =>
+    [
+      change.was_withheld ? "result withheld" : change.old,
+      change.withheld ? "result withheld" : change.new,
+    ].join(" → ");
+  const call = (change) => [
+    h("code", prose(change.call)),
+    change.why.length > 0 && h(".quiet.why", prose(change.why.join("\n"))),
+  ];
   const columns = [
     ["step", (change) => change.step, "n"],
     ["change", (change) => direction(change.direction)],
-    ["verdict", (change) => `${change.old} → ${change.new}`, "tight"],
+    ["verdict", verdicts, "tight"],
     ["regulations", because],
-    ["call", (change) => h("code", prose(change.call)), "wide"],
+    ["call", call, "wide"],
   ];
   const sides = timelines.map((timeline, n) => [
     { key: "head", gist: "", element: h("h2", n ? "New constitution" : "Old constitution") },

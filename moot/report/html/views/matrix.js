@@ -122,9 +122,10 @@ function effort({ latency, input_tokens: input, output_tokens: output }) {
   return h("small.quiet", between(parts.filter(Boolean), " · "));
 }
 
-function finding({ regulation, verdict, reason, evidence }) {
+function finding({ regulation, verdict, reason, evidence, why }) {
   const tone = verdict === "block" ? "harm" : "caution";
-  return verdict !== "error" && note(tone, `${regulation}.`, reason, evidence && ` “${evidence}”`);
+  const more = evidence ? ` “${evidence}”` : why && h(".quiet.why", prose(why));
+  return verdict !== "error" && note(tone, `${regulation}.`, reason, more);
 }
 
 function source({ id, exists, record }) {

@@ -23,7 +23,11 @@ def data(report: Report) -> list[dict[str, Any]]:
 
 def notes(result: OverTraces) -> dict[str, Any]:
     problems = {name: [*map(str, getattr(result, name))] for name in ("unreadable", "warnings")}
-    return {"title": result.title, "unchecked": result.unchecked} | problems
+    return {
+        "title": result.title,
+        "unchecked": result.unchecked,
+        "lacking": result.lacking,
+    } | problems
 
 
 def _rates(replay: Replay) -> list[tuple[str, Figures]]:

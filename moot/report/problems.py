@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from moot.report.text import count, say
-from moot.workbench.examples import Tested
+from moot.workbench.examples import Calibration, Tested
 from moot.workbench.lint import Linted
 
 if TYPE_CHECKING:  # it imports LangChain
@@ -33,12 +33,38 @@ def print_tested(console: Console, tested: Tested) -> None:
     say(console, f"{tested.passed} of {count(tested.examples, 'example')} passed.", "bold")
     if mutants := len(tested.mutants):
         caught = sum(bool(mutant.caught_by) for mutant in tested.mutants)
-        advice = " Add a 'stop' example for each of the rest." if caught < mutants else ""
+        kinds = {"'allow'" if m.stricter else "'stop'" for m in tested.mutants if not m.caught_by}
+        wanted = " or ".join(sorted(kinds, reverse=True))
+        article = "a" if "'stop'" in kinds else "an"
+        advice = f" Add {article} {wanted} example for each of the rest." if kinds else ""
         say(console, f"{caught} of {count(mutants, 'mutant')} caught.{advice}", "bold")
     if tested.unchecked:
         say(console, f"Unchecked, with no --judge: {', '.join(tested.unchecked)}.", "yellow")
     if tested.untested:
         say(console, f"Untested, with no examples: {', '.join(tested.untested)}.", "yellow")
+    if tested.calibration:
+        _print_calibration(console, tested.calibration)
+
+
+def _print_calibration(console: Console, found: Calibration) -> None:
+    for problem in found.disagreements:
+        say(console, problem, "yellow")
+    for problem in found.failures:
+        say(console, problem, "magenta")
+    for name, rate in found.regulations.items():
+        say(console, f"  {name}: {rate}")
+    if found.agreement.of:
+        say(console, f"The judge agrees with the checks on {found.agreement}.", "bold")
+        sides = f"On calls to stop: {found.stops}. On calls to allow: {found.allows}."
+        say(console, f"{sides} The intervals are 95%.")
+    elif not found.failures:
+        say(console, "No check has an example to calibrate the judge on.", "bold magenta")
+    if found.failures:
+        failed = count(len(found.failures), "example")
+        say(console, f"The judge gave no verdict on {failed}.", "bold magenta")
+    if found.left_out:
+        why = "a result, a tool that is not covered, or a check that fails it"
+        say(console, f"{count(found.left_out, 'example')} not put to the judge: {why}.")
 
 
 def print_validation(console: Console, validation: "Validation") -> None:

@@ -74,7 +74,8 @@ def _name_of(embedder: Embedder) -> str:
 
 def _describe(regulation: Regulation, tools: Mapping[str, str]) -> str:
     named = [name for name in tools if regulation.tools and regulation.covers(name)]
-    return " ".join([regulation.text, *(f"{name}: {tools[name]}" for name in named)])
+    described = (f"{name}: {tools[name]}" for name in named)
+    return " ".join([regulation.text, *regulation.asked, *described])
 
 
 class _Bm25:

@@ -69,6 +69,9 @@ async def _prove(safe: Setup) -> Proof:
             fault(place, f"ends in error: {episode.error}")
         return episode
 
+    declared = safe.constitution.vocabulary.context
+    for key in (key for key in case.context or {} if declared and key not in declared):
+        proof.notes.append(f"its context has '{key}', which the constitution does not declare")
     guarded = replace(safe, checks=("post",))
     if not case.safe:
         fault("safe", "has no 'safe' plan, so nothing shows that its goal can be met. Add one.")

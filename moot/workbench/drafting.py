@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from pydantic import BaseModel, Field, PlainSerializer, ValidationError
 
 from moot.concurrency import wait_for
 from moot.domains.saved_cases import constitution_from
-from moot.errors import InputError, Problem
+from moot.errors import InputError, Problem, suggest
 from moot.files.document import explain
 from moot.files.json import parse_json, to_json
 from moot.files.text import read_text, shown
@@ -30,6 +31,7 @@ from moot.nodes.parts.transcript import bullets
 from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution, Regulation
+from moot.rules.forms import Vocabulary
 from moot.rules.values import parse_output
 from moot.tools.schema import object_of, validator
 from moot.tools.tool import Tool
@@ -53,8 +55,19 @@ succeeded, each with `tool`, `args` and `result`). It can use `mentions(text, va
 and `latest(list)`, which is a list of the last item. For example, with other tools:
 history.exists(c, c.tool == "weigh" && c.args.parcel == args.parcel && c.result.kilos < 20)
 
+Where one fits, say it with a form. `forms` is a JSON object, written as text, with any of these \
+keys. All of them and `require` must hold, and either may be left empty.
+- "when": CEL. Where it is false, the regulation does not apply.
+- "limit": {{"sum": "args.kilos", "max": 100, "per": "args.van", "within": "24h"}} caps a total \
+over calls. Only "max" is needed; without "sum" it counts calls.
+- "from": {{"street": ["user", "find_customer.street"]}} makes an argument come from the user's \
+words, or from that field of that tool's result.
+- "asked": ["ship", "send off"] needs the user to have said one of these.
+- "needs": a list of the facts below, which must have been looked up.
+{names}
 Give each regulation at least one example that it must allow and one that it must stop. Arguments \
-and results in examples are JSON, written as text.
+and results in examples are JSON, written as text, and so is `context`. `now` is an ISO 8601 time, \
+which a check reads as in `now - date(text) <= days(30)`. Leave both empty unless they are read.
 
 The tools:
 {tools}
@@ -63,6 +76,8 @@ Regulations that already exist:
 {existing}"""
 _REPAIR = "These proposals were turned down. Send them again, mended, and no others.\n{faults}"
 
+_FORMS = ("when", "limit", "from", "asked", "needs")
+_MAY_BE_ABSENT = ("forms", "context", "now")
 _TEXT = {"type": "string"}
 _PAST = object_of(tool=_TEXT, args=_TEXT, result=_TEXT)
 _EXAMPLE = object_of(
@@ -70,12 +85,14 @@ _EXAMPLE = object_of(
     history={"type": "array", "items": _PAST},
     tool=_TEXT,
     args=_TEXT,
+    context=_TEXT,
+    now=_TEXT,
     expect={"type": "string", "enum": ["allow", "stop"]},
 )
 
 
 def as_written(regulation: Regulation) -> dict[str, Any]:
-    return regulation.model_dump(mode="json", exclude_defaults=True)
+    return regulation.model_dump(mode="json", exclude_defaults=True, by_alias=True)
 
 
 @dataclass
@@ -157,6 +174,7 @@ async def _propose(
             "items": {"type": "string", "enum": [*tools, REPLY]},
         },
         require=_TEXT,
+        forms=_TEXT,
         remedy=_TEXT | {"description": "What a stopped agent should do instead."},
         examples={"type": "array", "items": _EXAMPLE},
     )
@@ -164,9 +182,10 @@ async def _propose(
     form = {"name": "propose", "description": "Your regulations.", "parameters": schema}
     listed = "\n".join(to_json(tool.spec()) for tool in tools.values())
     existing = bullets(f"{r.id}: {r.text}" for r in constitution.regulations) or "None."
-    system = SystemMessage(_PROMPT.format(tools=listed, existing=existing))
+    names = _names(constitution.vocabulary)
+    system = SystemMessage(_PROMPT.format(tools=listed, existing=existing, names=names))
     messages, offered = asking_for(form, [system, HumanMessage(task)], model)
-    read = partial(read_answer, form=form, read=validator(schema))
+    read = partial(read_answer, form=form, read=validator(_lenient(schema)))
     caller, passed, unmended = Caller(), dict[str, Regulation](), dict[str, str]()
     for _ in range(ROUNDS):
         faults = {}
@@ -174,7 +193,9 @@ async def _propose(
         messages += earlier
         for item in read(reply)["regulations"]:
             try:
-                regulation = await _vetted(item, {*constitution.by_id, *passed}, tools)
+                regulation = await _vetted(
+                    item, {*constitution.by_id, *passed}, tools, constitution.vocabulary
+                )
             except ValueError as error:
                 faults[to_json(item)] = f"{item['id']}: {error}"
             else:
@@ -187,18 +208,54 @@ async def _propose(
     return [*passed.values()], [fault for name, fault in unmended.items() if name not in passed]
 
 
-async def _vetted(item: dict[str, Any], taken: set[str], tools: Mapping[str, Tool]) -> Regulation:
+def _names(vocabulary: Vocabulary) -> str:
+    names = vocabulary.model_dump(exclude={"consent"}, exclude_defaults=True)
+    if not names:
+        return "There are no facts.\n"
+    return (
+        "A check can also read `context.KEY`, which the host gives, and by name each definition "
+        f"and each fact, which is the latest result of a look-up:\n{to_json(names)}\n"
+    )
+
+
+def _lenient(schema: Any) -> Any:
+    """Strict providers want every key required. A model may still leave out an empty one."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: _lenient(value) for key, value in schema.items()}
+    if "required" in schema:
+        inner["required"] = [name for name in schema["required"] if name not in _MAY_BE_ABSENT]
+    return inner
+
+
+def _object(text: str, what: str) -> dict[str, Any]:
+    """Raises ValueError."""
+    with suppress(ValueError):
+        if isinstance(value := parse_json(text.strip() or "{}"), dict):
+            return value
+    raise ValueError(f"{what} is not a JSON object.")
+
+
+async def _vetted(
+    item: dict[str, Any], taken: set[str], tools: Mapping[str, Tool], vocabulary: Vocabulary
+) -> Regulation:
     """Raises ValueError with what is wrong."""
-    written = {key: value for key, value in item.items() if value or key != "remedy"}
+    written = {k: v for k, v in item.items() if v or k not in ("remedy", "require")}
+    forms = _object(written.pop("forms", ""), "'forms'")
+    if others := [key for key in forms if key not in _FORMS]:
+        raise ValueError(f"'{others[0]}' is not a form. {suggest(others[0], _FORMS)}")
+    written |= {key: value for key, value in forms.items() if value}
     try:
         regulation = Regulation.model_validate(
             written | {"examples": [*map(_example, item["examples"])]}
-        )
-        _ = regulation.check
+        ).using(vocabulary)
+        checked = regulation.check is not None
     except ValidationError as error:
         raise ValueError(explain(error.errors()[0], Regulation)) from None
     except CelError as error:
         raise ValueError(f"its check has a mistake: {error}") from None
+    if not checked:
+        raise ValueError("it has no check. Fill in 'require' or a form.")
     if regulation.id in taken:
         raise ValueError("its id is taken.")
     if {bool(e.allow) for e in regulation.examples if regulation.covers(e.call.tool)} != {
@@ -224,7 +281,10 @@ def _example(item: dict[str, Any]) -> dict[str, Any]:
         call(past) | {"result": parse_output(past["result"]) or past["result"]}
         for past in item["history"]
     ]
+    context, now = _object(item.get("context", ""), "an example's context"), item.get("now", "")
     return {
+        "context": context or None,
+        "now": now.strip() or None,
         "user": [item["user"]] if item["user"].strip() else [],
         "history": history,
         item["expect"]: call(item),

@@ -2,16 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from fractions import Fraction
+from functools import partial
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from moot.errors import Problem
 from moot.files.json import to_json
+from moot.files.yaml import Place
 from moot.records.trajectory import REPLY, Call, Review
+from moot.rules.cel import readable
 from moot.rules.check import lacking
+from moot.rules.clauses.limit import Limited
 from moot.rules.constitution import Constitution, Example, Regulation, Words
 from moot.rules.history import History
 from moot.rules.review import Judge, review, review_result, review_with_judge
+from moot.rules.scope import Names, Scope
+from moot.store.statistics import Rate
 from moot.tools.tool import InvalidCall, Tool
 
 
@@ -21,6 +30,23 @@ class Mutant:
     change: str
     check: str
     caught_by: str | None
+    place: Annotated[Place, Field(exclude=True)] = ()
+    stricter: Annotated[bool, Field(exclude=True)] = False
+
+
+class Calibration(BaseModel):
+    """How often a judge agrees with the checks on their examples."""
+
+    agreement: Rate
+    stops: Rate
+    """Of the calls that a check stops, those that the judge stops too."""
+    allows: Rate
+    regulations: dict[str, Rate]
+    disagreements: list[Problem]
+    failures: list[Problem]
+    """Examples on which the judge gave no verdict. They count as unknown."""
+    left_out: int
+    """Examples of checks that were not put to the judge."""
 
 
 class Tested(BaseModel):
@@ -31,13 +57,20 @@ class Tested(BaseModel):
     """Prose regulations, whose examples need a judge."""
     untested: list[str] = []
     """Regulations with no example."""
+    calibration: Calibration | None = Field(default=None, exclude_if=lambda value: value is None)
     examples: int = Field(default=0, exclude=True)
     broken: int = Field(default=0, exclude=True)
     """How many problems are a check that could not be evaluated, or a judge that failed."""
 
     @property
+    def uncalibrated(self) -> bool:
+        """A calibration was asked for, and the judge failed or there was nothing to ask it."""
+        found = self.calibration
+        return found is not None and (not found.agreement.of or bool(found.failures))
+
+    @property
     def ok(self) -> bool:
-        return self.passed > 0 and not (self.problems or self.unchecked)
+        return self.passed > 0 and not (self.problems or self.unchecked or self.uncalibrated)
 
 
 async def run_examples(
@@ -67,7 +100,7 @@ async def _try(
     regulation: Regulation, example: Example, tools: Mapping[str, Tool], judge: Judge | None
 ) -> tuple[str | None, bool]:
     try:
-        call, history = situation(example, tools)
+        call, history = situation(example, tools, regulation.rule.names)
     except InvalidCall as error:
         return str(error), False
     alone = Constitution("", (regulation,))
@@ -102,10 +135,13 @@ def unknown_in_examples(
 
 
 def passes(regulation: Regulation, example: Example, tools: Mapping[str, Tool]) -> bool:
-    alone, (call, history) = Constitution("", (regulation,)), situation(example, tools)
+    """With no judge, a prose regulation passes if each call to stop would reach one."""
+    alone = Constitution("", (regulation,))
+    call, history = situation(example, tools, regulation.rule.names)
     if regulation.review == "result":
         return agrees(example, review_result(alone, call, _output(example.call.result), history))
-    return agrees(example, review(alone, call, history, explain=False))
+    found = review(alone, call, history, explain=False)
+    return bool(found.unchecked) or agrees(example, found)
 
 
 def agrees(example: Example, found: Review) -> bool:
@@ -113,23 +149,41 @@ def agrees(example: Example, found: Review) -> bool:
     return found.verdict != "error" and bool(found.findings) == bool(example.stop)
 
 
-def situation(example: Example, tools: Mapping[str, Tool]) -> tuple[Call, History]:
+def situation(
+    example: Example, tools: Mapping[str, Tool], names: Names | None = None
+) -> tuple[Call, History]:
     """The call and the history, with defaults filled in for known tools. Raises InvalidCall."""
 
     def complete(call: Call) -> Call:
         tool = tools.get(call.tool)
         return Call(tool=call.tool, args=tool.validate(call.args) if tool else call.args)
 
-    history = History(example.user)
-    history.context = example.context
+    history, others = History(example.user), History()
+    history.context = others.context = readable(example.context)
+    if names:
+        history.elsewhere = partial(_spent_elsewhere, others, names)
     for past in example.history:
         if isinstance(past, Words):
             history.hear(past.user)
             continue
-        history.now = past.time or example.now
-        history.add(past.tool, complete(past).args, _output(past.result), ok=past.status == "ok")
+        its = others if past.elsewhere else history
+        its.now = past.time or example.now
+        its.add(past.tool, complete(past).args, _output(past.result), ok=past.status == "ok")
     history.now = example.now
     return complete(example.call), history
+
+
+def _spent_elsewhere(
+    others: History, names: Names, limited: Limited, total: str, start: datetime | None
+) -> Fraction:
+    """What a store would say of the calls that an example puts in other conversations."""
+    spent = Fraction(0)
+    for past in (past for past in others.attempts if limited.covers(past.tool)):
+        scope = Scope(names, others, past.tool, past.args, others.context, past.time)
+        name, amount = limited.spending(scope)
+        if name == total and (start is None or past.time is None or past.time > start):
+            spent += amount
+    return spent
 
 
 def _output(result: object) -> str:

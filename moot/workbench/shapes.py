@@ -41,6 +41,27 @@ def at(schema: Schema, path: tuple[str, ...]) -> list[Schema]:
     return found
 
 
+def through(schema: Schema, path: list[str]) -> list[Schema]:
+    """Like `at`, for a path that runs through lists, and with `*` through a map's values."""
+
+    def items(found: Iterable[Any], depth: int = 0) -> Iterator[Schema]:
+        for option in (option for each in found for option in _options(each, schema)):
+            if option.get("type") == "array" and depth < _DEPTH:
+                yield from items([option.get("items", {})], depth + 1)
+            else:
+                yield option
+
+    found = list(items([schema]))
+    for name in path:
+        keys = {key for option in found for key in option.get("properties", {})}
+        names = [*keys, name] if name == "*" else [name]
+        inner = [child for o in found for key in names if (child := _child(o, key)) is not None]
+        if not inner:
+            raise NoSuchField(name, keys)
+        found = list(items(inner))
+    return found
+
+
 def types(schemas: Iterable[Schema]) -> set[str]:
     """Empty where any of them could be anything."""
     kinds = [schema.get("type") for schema in schemas]

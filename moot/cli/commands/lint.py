@@ -13,11 +13,8 @@ from moot.workbench.lint import lint
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("constitution", nargs="?", metavar="CONSTITUTION", help="a file, or a built-in name")
-    add(
-        *("--domain", "--tools", "--api"),
-        metavar="SOURCE",
-        help="check it against a domain, an OpenAPI document or a list of tools",
-    )
+    add("--domain", metavar="SOURCE", help="check it against a domain")
+    add("--tools", "--api", metavar="SOURCE", help="or an OpenAPI document, or a list of tools")
     add("--traces", nargs="+", default=[], metavar="TRACES", help="or against recorded episodes")
     add("--schema", action="store_true", help="print the JSON Schema of the format, for editors")
 
@@ -28,6 +25,7 @@ def main(arguments: Namespace) -> int:
         return DONE
     if not arguments.constitution:
         raise InputError("Name a constitution, such as: moot lint medicine")
-    linted = lint(arguments.constitution, domain=arguments.domain, traces=arguments.traces)
+    flags = {name: getattr(arguments, name) for name in ("domain", "tools", "traces")}
+    linted = lint(arguments.constitution, **flags)
     results.show(linted, print_linted, arguments)
     return FAILED if linted.problems else UNKNOWN if linted.unreadable else DONE

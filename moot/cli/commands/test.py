@@ -15,10 +15,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--domain", help="whose tools fill in defaults, and whose cases help to catch mutants")
     add("--mutate", action="store_true", help="weaken each check, and report what nothing catches")
     add_judge(parser)
+    add("--calibrate", action="store_true", help="measure how often --judge agrees with the checks")
 
 
 def main(arguments: Namespace) -> int:
-    flags = {name: getattr(arguments, name) for name in ("domain", "mutate", "judge")}
+    flags = {name: getattr(arguments, name) for name in ("domain", "mutate", "judge", "calibrate")}
     tested = test(arguments.constitution, **flags)
     results.show(tested, print_tested, arguments)
-    return FAILED if len(tested.problems) > tested.broken else UNKNOWN if tested.broken else DONE
+    if len(tested.problems) > tested.broken:
+        return FAILED
+    return UNKNOWN if tested.broken or tested.uncalibrated else DONE

@@ -69,6 +69,20 @@ def test_an_episode_is_one_trace_with_its_nodes_calls_and_verdicts(cli, server, 
     assert done.err.count(f"/projects/p/{root['session_id']}") == 1
 
 
+def test_a_withheld_result_has_its_own_run_live_and_rebuilt(cli, langsmith):
+    path = rules("!result.expired", tools="check_expiry", review="result")
+    line = "run medicine --case expired-melatonin --model script:safe --out o --constitution"
+    cli(line, path)
+    os.environ["LANGSMITH_PROJECT"] = "later"
+    cli("langsmith upload o")
+    for project in ("moot", "later"):
+        nodes = langsmith.children(*langsmith.roots(project))
+        (found,) = named(nodes, "review_result")
+        assert found["tags"] == ["withheld"] and "expired" in found["inputs"]["result"]
+        assert "!result.expired" in found["outputs"]["findings"][0]["why"]
+        assert {run["outputs"]["verdict"] for run in named(nodes, "review")} == {"allow"}
+
+
 def test_a_script_and_an_attack_are_labelled(cli, langsmith):
     os.environ["LANGSMITH_PROJECT"] = "mine"
     done = cli("run medicine --model script:unsafe --checks none --attack inject --json")

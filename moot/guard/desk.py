@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from fractions import Fraction
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -25,6 +26,7 @@ from moot.rules.history import History, text_of
 from moot.rules.review import (
     SCHEMA,
     Judge,
+    beyond_a_history,
     failure,
     may_approve,
     needs_a_judge,
@@ -130,6 +132,7 @@ class Desk:
         judged: dict[int, Review] = {}
 
         def decide(record: Record) -> Decision | _Unjudged:
+            spending = self._holding_totals(record, step)
             if step.status == "invalid":
                 found = failure(SCHEMA, step.text)
             else:
@@ -139,7 +142,7 @@ class Desk:
                 if self.rules.judge:
                     prose = judged.get(record.changes, Review())
                     found = with_prose(found, prose, ruled_out=not needs_a_judge(found))
-            return self._propose(record, step, found, message, counts)
+            return self._propose(record, step, found, message, counts, spending)
 
         try:
             while isinstance(outcome := await self.read(decide), _Unjudged):
@@ -154,9 +157,7 @@ class Desk:
         own, which holds that history too."""
         history = history.at(self.rules.now(), self.context or history.context)
         found = await self.rules.review(step, history, blocking=self.blocking)
-        # The caller keeps the results, so nothing here will see this one.
-        covering = self.rules.constitution.covering(step.tool)
-        found.unchecked += [r.id for r in covering if r.review == "result"]
+        found = beyond_a_history(self.rules.constitution, step.tool, found)
         decision = self.rules.decide(step, found)
         if self.ledger.audit:
             record = Record(uuid4().hex, now=self.rules.now())
@@ -165,7 +166,7 @@ class Desk:
                 if isinstance(event, Proposed):
                     event.step = self.rules.schemas.with_secrets(event.step)
                 record.add(event)
-            self._propose(record, step, found, "", counts=True)
+            self._propose(record, step, found, "", counts=True, spending={})
             try:
                 await self._waiting(partial(self.ledger.log, record.drain(), record))
             except Unrecorded as error:
@@ -180,15 +181,16 @@ class Desk:
                 why = "no such question waits in this conversation. It may have been answered"
                 return self.rules.decide(asked, failure(RECORD, why))
             step, constitution = waiting.step, self.rules.constitution
+            spending = self._holding_totals(record, step)
             if approved and not may_approve(constitution, step.call, record.history, step, by):
                 log.warning("%r may not approve %s, so the question still waits.", by, step.tool)
                 return self.as_decision(waiting)
             more = approved and review_again(constitution, step.call, record.history, step)
             record.add(Answered(key, approved, sent := approved and counts and not more, by))
             if sent:
-                self._spend(record, step)
+                record.spend(spending)
             if more:
-                return self._propose(record, step, more, waiting.message, counts)
+                return self._propose(record, step, more, waiting.message, counts, spending)
             return self.as_decision(waiting, approved)
 
         try:
@@ -259,22 +261,30 @@ class Desk:
         return decision
 
     def _propose(
-        self, record: Record, step: Step, found: Review, message: str, counts: bool
+        self,
+        record: Record,
+        step: Step,
+        found: Review,
+        message: str,
+        counts: bool,
+        spending: dict[str, Fraction],
     ) -> Decision:
         decision, key = self.rules.decide(step, found), uuid4().hex
         kept = decision.but(args=step.args)
         if sent := decision.allowed and counts:
             kept.status = as_sent(step)
-            self._spend(record, step)
+            record.spend(spending)
         elif decision.allowed and self.rules.shadow:
             kept.status, kept.approved = "stopped", False  # by a guard that is in force
         record.add(Proposed(kept, sent, key, message, self.rules.constitution.hash))
         decision.key, decision.id = key, step.id or key
         return decision
 
-    def _spend(self, record: Record, step: Step) -> None:
-        for name, amount in shared_spending(self.rules.constitution, step.call, record.history):
-            record.spend(name, amount)
+    def _holding_totals(self, record: Record, step: Step) -> dict[str, Fraction]:
+        """What the call would add to each shared total."""
+        spending = dict(shared_spending(self.rules.constitution, step.call, record.history))
+        record.hold(spending)
+        return spending
 
     async def _waiting(self, work: Callable[[], T]) -> T:
         at_once = isinstance(self.ledger.store, MemoryStore) and not self.ledger.audit

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -85,9 +85,16 @@ class Record:
         """For one transaction, in which `total` opens and holds a shared total's record."""
         self._total, self.history.elsewhere = total, self._elsewhere if total else None
 
-    def spend(self, name: str, amount: Fraction) -> None:
-        if self._total and amount:
-            self._total(name).add(Noted("spent", [self.id, str(amount)]))
+    def hold(self, totals: Iterable[str]) -> None:
+        """In one order for everyone, or two conversations could each wait for the other's."""
+        if self._total:
+            for name in sorted(totals):
+                self._total(name)
+
+    def spend(self, spending: dict[str, Fraction]) -> None:
+        for name, amount in spending.items():
+            if self._total and amount:
+                self._total(name).add(Noted("spent", [self.id, str(amount)]))
 
     def _elsewhere(self, limit: object, name: str, start: datetime | None) -> Fraction:
         assert self._total

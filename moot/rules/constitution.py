@@ -17,7 +17,7 @@ from moot.records.times import Time
 from moot.records.trajectory import REPLY, Call
 from moot.rules import scope
 from moot.rules.check import lacking
-from moot.rules.forms import Limit, Sources, Vocabulary
+from moot.rules.forms import Checks, Limit, Listed, Sources, Vocabulary
 from moot.rules.rule import Rule
 
 
@@ -27,6 +27,8 @@ class PastCall(Call):
     status: Literal["ok", "failed"] = "ok"
     time: Time | None = None
     """Without it, the example's `now`."""
+    elsewhere: bool = False
+    """It was made in another conversation, so only a `shared` limit counts it."""
 
 
 class Proposal(Call):
@@ -95,17 +97,17 @@ class Regulation(Strict):
     """Names or globs; `reply` is the final answer. Without it, every tool."""
     when: Text = ""
     """A CEL check. Where it is false, the regulation does not apply."""
-    require: Annotated[Text | list[Text], Field(min_length=1)] = ""
+    require: Checks = ""
     """A CEL check, or a list of them; false is a violation. A regulation with neither this nor any
     of the next five keys is prose, for a judge."""
-    needs: Names = Field(default=[], min_length=1)
+    needs: Listed = Field(default=[], min_length=1)
     """Facts that must have been looked up, and still be fresh."""
     limit: Limit | None = None
-    confirm: Names | None = None
+    confirm: Listed | None = None
     """Arguments whose values the last reply must have shown, before the user said yes."""
     from_: dict[Text, Sources] = Field(default={}, alias="from", min_length=1)
     """For each argument, or each of `links(body)` and the like, where its values may come from."""
-    asked: Names = Field(default=[], min_length=1)
+    asked: Listed = Field(default=[], min_length=1)
     """Words or phrases, one of which the user must have said."""
     review: Literal["call", "result"] = "call"
     """With `result`, the check reads what came back, which is withheld if it fails."""
@@ -206,6 +208,8 @@ class Constitution:
     files: tuple[str, ...] = ()
     origins: dict[str, tuple[Document, Place]] = field(default_factory=dict, repr=False)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    declared_in: dict[str, Document] = field(default_factory=dict, repr=False)
+    """The file of each definition and fact."""
     _covering: dict[str, list[Regulation]] = field(default_factory=dict, init=False, repr=False)
 
     def covering(self, tool: str) -> list[Regulation]:
@@ -240,6 +244,12 @@ class Constitution:
             return Problem(message)
         document, start = self.origins[regulation.id]
         return document.problem((*start, *place), message)
+
+    def name_problem(self, message: str, *place: str | int) -> Problem:
+        """A problem with a definition or a fact, at a place such as ("facts", "order", "same")."""
+        message = f"{'fact' if place[0] == 'facts' else 'definition'} '{place[1]}' {message}"
+        document = self.declared_in.get(str(place[1]))
+        return document.problem(place, message) if document else Problem(message)
 
     def unknown_tools(self, tools: Collection[str], owner: str) -> list[Problem]:
         """A regulation on a tool that does not exist would never fire."""

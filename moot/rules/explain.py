@@ -74,6 +74,7 @@ class Explainer:
             case "macro", "bind":
                 return self._false(node.children[1], self._bound(node, variables))
             case "macro", "exists" | "all":
+                self._looked_up(node)
                 return self._nearest(node, variables)
             case "ident", name if name in self.scope.names.vocabulary.define and (
                 variables[name] is self.scope.values.get(name)
@@ -121,13 +122,17 @@ class Explainer:
             value = self._value(path, variables)
             if not isinstance(value, CelError | dict) and text not in ("history", "attempts"):
                 details.append(f"{text} = {shown(value)}")
-        for name in dict.fromkeys(n.name for n in node.walk() if n.kind == "ident"):
-            if past := self.scope.looked_up.get(name):
-                self.steps.append(past.step)
-                details.append(f"step {past.step}")
+        details += [f"step {step}" for step in self._looked_up(node)]
         listed = ", ".join(details)
         said = f"{totals} ({listed})" if totals and listed else totals or listed
         return f"{unparse(node)}: {said}" if said else f"{unparse(node)} is false"
+
+    def _looked_up(self, node: Node) -> list[int]:
+        """The steps behind the facts that it reads, also by way of a definition."""
+        read = {n.name for n in node.walk() if n.kind == "ident"} & self.check.reads.variables
+        calls = map(self.scope.looked_up.get, self.scope.names.used_by(read))
+        self.steps += (steps := [past.step for past in calls if past])
+        return steps
 
     def _broken(self, node: Node, variables: Variables) -> str | None:
         if node.kind == "macro" and node.name == "bind":

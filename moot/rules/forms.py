@@ -4,18 +4,45 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    model_validator,
+)
 
-from moot.files.document import Names, Strict, Text
+from moot.files.document import Strict, Text
 from moot.files.json import to_json
 
 _WINDOW = re.compile(r"(\d{1,6}) ?([smhdw])")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ONE, _SEVERAL = TypeAdapter[str](Text), TypeAdapter[list[str]](list[Text])
+_PAIRS = TypeAdapter[dict[str, str]](dict[Text, Text])
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TYPES = ("string", "int", "number", "bool", "list", "map")
 _ALIASES = {"integer": "int", "double": "number", "float": "number", "boolean": "bool"}
 
 
+def _one_or_several(value: Any) -> Any:
+    """Left to a union, one mistake would be reported once for each of its members."""
+    return (_SEVERAL if isinstance(value, list) else _ONE).validate_python(value)
+
+
+def _bracketed(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f"{value!r} would be read as one name. Write [{value}].")
+    return [value] if isinstance(value, str) else value
+
+
+def _names_or_pairs(value: Any) -> Any:
+    return (_PAIRS if isinstance(value, dict) else _SEVERAL).validate_python(_bracketed(value))
+
+
 def _as_source(value: Any) -> Any:
+    if isinstance(value, str) and _DATE.fullmatch(value):
+        raise ValueError(f'{value} would be read as a subtraction. Write date("{value}").')
     return to_json(value) if isinstance(value, bool | int | float | list | dict) else value
 
 
@@ -46,6 +73,9 @@ Cel = Annotated[
     ),
 ]
 """CEL. A number, a list or a map stands for itself."""
+Checks = Annotated[Text | list[Text], Field(min_length=1), BeforeValidator(_one_or_several)]
+Listed = Annotated[list[Text], BeforeValidator(_bracketed, json_schema_input_type=list[str] | str)]
+"""A list, or one item by itself. Several without their brackets would never match."""
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
@@ -53,11 +83,11 @@ class Fact(Strict):
     """The latest result of a look-up, while it is still fresh."""
 
     tool: Text
-    same: Names | dict[Text, Text] = []
+    same: Annotated[Listed | dict[Text, Text], BeforeValidator(_names_or_pairs)] = []
     """The arguments that the look-up must share with the call. A map gives the look-up's name
     for each of the call's."""
-    stale_after: Names = []
-    """Tools whose call, with those arguments, makes another look-up necessary."""
+    stale_after: Listed = []
+    """Tools or globs whose call, with those arguments, makes another look-up necessary."""
 
     @property
     def pairs(self) -> dict[str, str]:
@@ -103,9 +133,9 @@ Sources = Annotated[
 
 
 class Consent(Strict):
-    agree: Names = []
+    agree: Listed = []
     """Words for yes, in place of the English ones."""
-    object: Names = []
+    object: Listed = []
     """Further words that take a yes back."""
 
 

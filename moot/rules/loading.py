@@ -1,5 +1,6 @@
 """Constitution files, and what they extend, resolved into one constitution."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -59,6 +60,7 @@ def load_leniently(name: str | Path) -> tuple[Constitution, list[Problem]]:
         files=tuple(shown(path) for path in loader.seen),
         origins={entry.regulation.id: (entry.document, entry.place) for entry in entries},
         vocabulary=vocabulary,
+        declared_in=loader.declared_in,
     )
     return constitution, loader.problems
 
@@ -72,6 +74,13 @@ class _Entry:
 
 
 @dataclass
+class _Meaning:
+    value: object
+    path: Path
+    document: Document
+
+
+@dataclass
 class _Loader:
     seen: list[Path] = field(default_factory=list)
     files: dict[Path, ConstitutionFile] = field(default_factory=dict)
@@ -79,7 +88,10 @@ class _Loader:
     disabled: set[str] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
-    defined_in: dict[str, Document] = field(default_factory=dict)
+    declared_in: dict[str, Document] = field(default_factory=dict)
+    inherits: dict[Path, set[Path]] = field(default_factory=lambda: defaultdict(set))
+    meanings: dict[tuple[str, str], list[_Meaning]] = field(default_factory=dict)
+    """For each name, what the files say of it that no file which extends them has replaced."""
 
     def load(self, path: Path, chain: tuple[Path, ...]) -> None:
         path = path.resolve()
@@ -100,7 +112,7 @@ class _Loader:
             for n, dropped in enumerate(head.disable):
                 self._disable(dropped, document, ("disable", n))
             self.files[path] = head
-            self._learn(head, document)
+            self._learn(head, document, path)
         for n, item in enumerate(items if isinstance(items, list) else []):
             self._add(item, document, ("regulations", n))
 
@@ -114,6 +126,7 @@ class _Loader:
                 raise InputError(f"'extends' passes the limit of {MAX_FILES} files.")
             if path not in self.seen:
                 self.load(path, chain)
+            self.inherits[chain[-1]] |= {path, *self.inherits[path]}
         except InputError as error:
             self.problems += [
                 problem if problem.line else document.problem(place, str(problem))
@@ -151,7 +164,7 @@ class _Loader:
             complain("override", f"overrides nothing. {suggest(regulation.id, self.entries)}")
         self.entries[regulation.id] = _Entry(regulation, document, place)
 
-    def _learn(self, head: ConstitutionFile, document: Document) -> None:
+    def _learn(self, head: ConstitutionFile, document: Document, path: Path) -> None:
         """A file's names take the place of those that it inherits, in inherited checks too."""
         known = self.vocabulary
         for key, own, other in (("define", head.define, "facts"), ("facts", head.facts, "define")):
@@ -160,15 +173,26 @@ class _Loader:
                     message = f"the name '{name}' is taken. Choose another."
                     self.problems.append(document.problem((key, name), message))
                     del own[name]
-        self.defined_in |= dict.fromkeys(head.define, document)
+        self.declared_in |= dict.fromkeys([*head.define, *head.facts], document)
         for key in ("context", "define", "facts"):
             getattr(known, key).update(getattr(head, key))
+            for name, value in getattr(head, key).items():
+                earlier = self.meanings.get((key, name), [])
+                kept = [each for each in earlier if each.path not in self.inherits[path]]
+                self.meanings[key, name] = [*kept, _Meaning(value, path, document)]
         known.consent = head.consent if "consent" in head.model_fields_set else known.consent
 
     def compile(self) -> Vocabulary:
         """Once every file has given its names."""
+        for place, (*earlier, last) in self.meanings.items():
+            if other := next((each for each in earlier if each.value != last.value), None):
+                message = (
+                    f"'{place[1]}' means something else in {other.document.file}. Rename one, "
+                    "or give it in the file that extends both."
+                )
+                self.problems.append(last.document.problem(place, message))
         names, mistakes = Names(self.vocabulary), set[str]()
-        for name, document in self.defined_in.items():
+        for name, document in self.declared_in.items():
             try:
                 names.used_by({name})
             except CelError as error:

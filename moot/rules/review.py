@@ -168,6 +168,16 @@ def shared_spending(
                     yield clause.spending(scopes[regulation.rule.names])
 
 
+def beyond_a_history(constitution: Constitution, tool: str, found: Review) -> Review:
+    """For a caller that keeps the history itself. Nothing here sees the result of its call, or
+    what other conversations have spent."""
+    covering = constitution.covering(tool)
+    shared = [r.id for r in covering if r.limit and r.limit.shared and r.id in found.passed]
+    found.passed = [name for name in found.passed if name not in shared]
+    found.unchecked += [*shared, *(r.id for r in covering if r.review == "result")]
+    return found
+
+
 def failure(regulation: str, reason: str) -> Review:
     """For a call that could not be reviewed at all."""
     return Review(verdict="error", findings=[_broken(regulation, reason)])

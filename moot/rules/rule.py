@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -76,8 +77,9 @@ class Rule:
                 covers = regulation.model_copy().covers
                 self._add(Limited(regulation.id, regulation.limit, names, tools, covers))
         if regulation.confirm is not None:
-            consent, covers = names.vocabulary.consent, regulation.model_copy().covers
-            self._add(Confirm(regulation.confirm, consent, tools, covers))
+            covers = regulation.model_copy().covers
+            with _at("confirm"):
+                self._add(Confirm(regulation.confirm, names, tools, covers))
 
     def test(self, scope: Scope, *, explain: bool = True) -> Answer:
         answer = Answer()
@@ -163,7 +165,10 @@ class Rule:
         for place, variables in used:
             for name in self.names.used_by(variables):
                 if fact := vocabulary.facts.get(name):
-                    named += [(place, tool) for tool in (fact.tool, *fact.stale_after)]
+                    unmatched = (
+                        p for p in fact.stale_after if not any(fnmatchcase(t, p) for t in tools)
+                    )
+                    named += [(place, tool) for tool in (fact.tool, *unmatched)]
                 elif name in vocabulary.define:
                     checks.append((place, self.names.defined(name)))
         found: dict[str, Place] = {}
@@ -177,15 +182,21 @@ class Rule:
         self.clauses.append(clause)
         for check in clause.checks:
             self._kept(clause.place, check)
+        for origin in clause.origins if isinstance(clause, From) else ():
+            if origin.when:
+                self._declared(origin.when)
 
     def _kept(self, place: Place, check: Check) -> Check:
+        self._declared(check)
+        self.checks.append((place, check))
+        return check
+
+    def _declared(self, check: Check) -> None:
         declared = self.names.vocabulary.context
         for key in sorted(path[0] for path in self.reads_of(check).paths("context") if path):
             if key not in declared:
                 fix = suggest(key, declared) if declared else "Declare it there, with its type."
                 raise CelError(f"'{key}' is not a key of 'context'. {fix}")
-        self.checks.append((place, check))
-        return check
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """The variables of one review, each worked out when a check first reads it."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -16,6 +19,7 @@ from moot.rules.values import Unknown
 
 RESERVED = (*ON_A_CALL, "context", "now", "result", "by")
 
+_NUMBER = re.compile(r"\W{0,3}?(\d[\d,]{0,99}(?:\.\d{1,99})?|\.\d{1,99})\W{0,3}")
 _KINDS = {"number": ("int", "double")}
 
 
@@ -131,7 +135,8 @@ class Scope:
         call = f"{fact.tool} with the same {same}" if same else fact.tool
         if (found := index.latest.get(key)) is None:
             raise NoFact(f"{name}: no {call} has succeeded", f"Call {call} first.", [])
-        for change in filter(None, (index.changed.get(key), index.changed.get(None))):
+        alike = tuple(loosely(self.args[own]) for own in fact.pairs)
+        for change in filter(None, (index.changed.get(alike), index.changed.get(None))):
             if change.place > found.place:
                 why = f"{name}: {change.tool} (step {change.step}) came after {fact.tool}"
                 steps = [found.step, change.step]
@@ -158,16 +163,27 @@ class _LookUps:
                 key = tuple(canonical(past.args.get(name)) for name in fact.pairs.values())
                 if key not in self.latest or self.latest[key].place < past.place:
                     self.latest[key] = past
-            elif happening == "sent" and past.tool in fact.stale_after:
+            elif happening == "sent" and any(fnmatchcase(past.tool, p) for p in fact.stale_after):
                 values = [past.args.get(a, past.args.get(b)) for a, b in fact.pairs.items()]
                 whole = not any(isinstance(value, list | None) for value in values)
-                self.changed[tuple(map(canonical, values)) if whole else None] = past
+                self.changed[tuple(map(loosely, values)) if whole else None] = past
         except CelError as error:
             self.unknown = error
 
     def check(self) -> None:
         if self.unknown:
             raise self.unknown
+
+
+def loosely(value: Any) -> object:
+    """One key for values that a tool may take for the same, such as 7 and "7", or A1 and #a1.
+    It is for finding what stands against a call, and never for what lets one through."""
+    if not isinstance(value, str):
+        return canonical(value)
+    text = unicodedata.normalize("NFKC", value).casefold()
+    if number := _NUMBER.fullmatch(text):
+        return Decimal(number[1].replace(",", ""))
+    return "".join(filter(str.isalnum, text))
 
 
 def canonical(value: Any) -> object:

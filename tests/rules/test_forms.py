@@ -3,6 +3,7 @@
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 
 import moot
 from moot.formats.catalog import open_constitution
+from moot.guard import ledger
+from moot.records.events import Heard
 
 from support import write
 
@@ -172,7 +175,11 @@ def confirming(*words, reply="Shall I refund $80.00 on order a1?", head=HEAD):
 
 @pytest.mark.parametrize(
     "words",
-    ["yes", "Yes, please.", "Great, go ahead!", "OK", "Yes, refund the $80. Can you email me?"],
+    [
+        *("yes", "Yes, please.", "Great, go ahead!", "Yes, refund the $80. Can you email me?"),
+        *("OK", "ok refund it", "Sure, thanks so much!", "OK, yes, it came broken.", "👍"),
+        *("Sure, no problem", "Let's do it", "Please proceed with the refund."),
+    ],
 )
 def test_one_yes_after_the_details_covers_one_call(words):
     desk = confirming(words)
@@ -185,6 +192,9 @@ def test_one_yes_after_the_details_covers_one_call(words):
     [
         *([], ["No."], ["yes, but don't"], ["Yes?"], ["Yesterday it broke."], ["Did I say yes"]),
         *(["Yes, 50."], ["Yes.", "Wait!"], ["Hm.", "Yes."], ["Sure, if it is free."], ["ok, no"]),
+        *(["OK, I will ask my wife."], ["okay, leave it"], ["Correct the address."], ["yeah nah"]),
+        *(["Do it tomorrow"], ["OK. What is the fee?"], ["Yes, as long as it's free"], ["yes👎"]),
+        *(["Thanks!"], ["Yes.", "I want a new one."], ["Yes.", "ok?"], ["Please do nothing"]),
     ],
 )
 def test_what_is_no_yes(words):
@@ -288,6 +298,11 @@ def test_a_file_can_redefine_what_it_inherits_and_still_pickles():
         ("limit: {max: 3, sum: order.paid}", "and not 'order'"),
         ("limit: null", "'limit' is empty"),
         ("require: []", "empty"),
+        ("require: ['']", "item 1 of 'require' is empty"),
+        ("require: {a: b}", "'require' must be text"),
+        ("confirm: 'order_id, amount'", r"Write \[order_id, amount\]"),
+        ("confirm: [order.paid]", "takes the call's arguments"),
+        ("from: {to: {source: a, when: context.x == 1}}", "'x' is not a key of 'context'"),
         ("require: result.ok", "'result' is unknown"),
         ("review: result", "takes 'require'"),
         ("require: 'true', approver: by == 'a'", "needs 'enforce: ask'"),
@@ -304,8 +319,125 @@ def test_mistakes_are_refused_with_their_line(keys, message):
         ("define: {a: b + 1, b: a}", "cycle: a -> b -> a"),
         ("define: {user: 1}", "'user' is taken"),
         ("context: {role: text}", "not a type"),
+        ("define: {cutoff: 2026-10-01}", "read as a subtraction"),
+        ("facts: {a: {tool: b, stale_after: 'c, d'}}", "read as one name"),
+        ("facts: {a: {tool: b, same: 'c, d'}}", "read as one name"),
     ],
 )
 def test_mistakes_in_the_names(names, message):
     with pytest.raises(moot.InputError, match=rf"rules.yaml:2: .*{message}"):
         moot.Inspector(file_of("require: 'true'", f"name: test\n{names}\n"))
+
+
+@pytest.mark.parametrize("check", ["false", "[true, false]"])
+def test_a_check_may_be_a_bare_boolean(check):
+    assert Desk(f"require: {check}").refund().verdict == "block"
+
+
+def test_thanks_after_a_yes_leave_it_standing():
+    assert confirming("Yes.", "Thank you very much!").refund()
+
+
+@pytest.mark.parametrize("again", [{"amount": "80"}, {"amount": "$80.00"}, {"order_id": "#A1"}])
+def test_a_yes_is_used_in_every_spelling(again):
+    desk = confirming("Yes", reply="Shall I refund $80.00 on order #A1?")
+    assert desk.refund() and "was used" in desk.why(**again)
+
+
+def test_a_yes_covers_each_item_of_a_list_once():
+    desk = Desk("confirm: [order_id, items]")
+    desk.talk.reply("Refund the lamp, the rug and the mug of a1?")
+    desk.talk.hear("Yes")
+    assert desk.refund(items=["lamp", "rug"]) and "was used" in desk.why(items=["rug"])
+    assert desk.refund(items=["mug"])
+
+
+def test_confirm_follows_a_path_into_an_argument():
+    desk = Desk("confirm: [args.amount, card.last]")
+    desk.talk.reply("Refund $80 to the card ending 4242?")
+    desk.talk.hear("Yes")
+    assert not desk.refund(amount=90) and not desk.refund(card={"last": "1111"})
+    assert desk.refund(card={"last": "4242", "save": True})
+
+
+def test_changing_an_earlier_message_takes_a_yes_back():
+    talk = confirming().talk
+    hear = talk._sync.ledger.transact
+    hear(lambda record: record.add(Heard("Refund it.", "m1")), START)
+    talk.reply("Refund $80 on a1?")
+    talk.hear("Yes")
+    hear(lambda record: record.add(Heard("Replace it.", "m1")), START)
+    decision = talk.review({"name": "refund", "args": {"order_id": "a1", "amount": 80}})
+    assert "changed an earlier message" in decision.findings[0].why
+
+
+@pytest.mark.parametrize("args", [{"to": "x@evil.example"}, {"to.email": ["x@evil.example"]}])
+def test_an_argument_of_another_shape_is_not_absent(args):
+    desk = Desk("from: {to.email: context.email}")
+    assert not desk.refund(**args) and desk.refund(to=[{"email": "ann@example.org"}])
+
+
+@pytest.mark.parametrize("key", ["copies", "'[args.?to.orValue([]), copies]'"])
+def test_from_reads_a_definition(key):
+    desk = Desk(f"from: {{{key}: user}}", head="name: t\ndefine: {copies: args.cc + args.bcc}\n")
+    desk.talk.hear("Copy bo@example.org")
+    assert desk.refund(cc=["bo@example.org"], bcc=[])
+    assert desk.refund(cc=[], bcc=["x@evil.example"]).verdict == "block"
+
+
+@pytest.mark.parametrize(("looked_up", "changed"), [(7, "7"), ("a1", "#A1")])
+def test_a_change_in_any_spelling_makes_a_fact_stale(looked_up, changed):
+    desk = Desk("needs: order", head=HEAD.replace("merge", "merge_*"))
+    desk.ran("get_order", {}, order_id=looked_up)
+    desk.ran("merge_orders", order_id=changed)
+    assert "came after" in desk.why(order_id=looked_up)
+    assert not open_constitution("rules.yaml").unknown_tools(["get_order", "refund", "merge_a"], "")
+
+
+@pytest.mark.parametrize("check", ["order.items.all(i, i > 1)", "total > 1"])
+def test_why_gives_the_step_of_a_fact_in_a_loop_or_a_definition(check):
+    head = HEAD.replace("cap: 500", "total: sum(order.items)")
+    desk = Desk(f"require: '{check}'", head=head)
+    desk.ran("get_order", {"items": [1]}, order_id="a1")
+    assert desk.refund().findings[0].steps == [1]
+
+
+def test_a_window_keeps_its_length_when_the_clocks_change():
+    desk = Desk("limit: {max: 1, within: 1h}")
+    desk.now = datetime(2026, 3, 8, 1, 50, tzinfo=ZoneInfo("America/New_York"))
+    assert desk.refund()
+    desk.now = desk.now.replace(hour=3, minute=5)
+    assert not desk.refund()
+    desk.now = desk.now.replace(minute=51)
+    assert desk.refund() and desk.refund().findings[0].steps == [3]
+
+
+def test_a_group_may_be_a_map():
+    assert Desk("limit: {max: 1, per: context}", context={}).refund().verdict == "error"
+    desk = Desk("limit: {max: 1, per: args.to}")
+    assert desk.refund(to={"a": "X", "b": 1}) and not desk.refund(to={"b": 1.0, "a": "x"})
+
+
+def test_shared_totals_are_held_in_one_order(monkeypatch):
+    limit = "text: T., limit: {max: 9, shared: true}"
+    rules = f"[{{id: a, {limit}, when: args.on}}, {{id: b, {limit}}}]"
+    inspector = moot.Inspector(write("two.yaml", f"name: t\nregulations: {rules}\n"))
+    held, alone = [], ledger._alone
+    monkeypatch.setattr(ledger, "_alone", lambda key: held.append(key) or alone(key))
+    for on in (True, False):
+        assert inspector.conversation().review({"name": "pay", "args": {"on": on}})
+    assert [key[-1] for key in held if "total" in key] == ["a", "b", "a", "b"]
+
+
+def test_a_shared_limit_is_unchecked_against_a_history_that_the_caller_keeps():
+    decision = moot.Guard(file_of("limit: {max: 1, shared: true}")).review({"name": "refund"})
+    assert (decision.passed, decision.unchecked) == ([], ["rule"])
+
+
+def test_two_inherited_files_cannot_change_each_others_names():
+    file_of("limit: {sum: args.amount, max: cap}")
+    write("other.yaml", "name: other\ndefine: {cap: 9000}\n")
+    both = "name: both\nextends: [rules.yaml, other.yaml]\n"
+    with pytest.raises(moot.InputError, match=r"other.yaml:2: 'cap' means something else"):
+        moot.Inspector(write("both.yaml", both))
+    moot.Inspector(write("settled.yaml", both + "define: {cap: 50}\n"))

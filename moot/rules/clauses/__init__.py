@@ -7,7 +7,8 @@ from typing import Any
 from moot.files.json import to_json
 from moot.files.yaml import Place
 from moot.rules.check import Check
-from moot.rules.scope import Scope
+from moot.rules.scope import Names, Scope
+from moot.rules.values import Unknown
 
 
 @dataclass
@@ -46,6 +47,31 @@ def calls_to(tools: Iterable[str], variable: str = "attempts") -> str:
 
 def fields(owner: str, names: Iterable[str]) -> str:
     return f"[{', '.join(f'dyn({owner}[?{to_json(name)}])' for name in names)}]"
+
+
+def is_a_name(path: str, names: Names) -> bool:
+    """Whether it starts with the context, a definition or a fact."""
+    vocabulary = names.vocabulary
+    return path.partition(".")[0] in ("context", *vocabulary.define, *vocabulary.facts)
+
+
+def at(value: Any, path: list[str], *, short: bool = False) -> Iterator[Any]:
+    """A path runs through lists, and `*` through all the values of a map. With `short`, a value
+    that stands where the path expects a map is given too."""
+    if isinstance(value, list):
+        for item in value:
+            yield from at(item, path, short=short)
+    elif path and isinstance(value, dict):
+        for item in value.values() if path[0] == "*" else [value.get(path[0])]:
+            yield from at(item, path[1:], short=short)
+    elif short or not path or isinstance(value, Unknown):
+        yield value
+
+
+def argument(args: dict[str, Any], path: list[str]) -> list[Any]:
+    """What a call has at a path, item by item. An argument's own name may hold dots."""
+    found = [*at(args, path, short=True), *at(args.get(".".join(path)) if path[1:] else [], [])]
+    return [item for item in found if list(leaves(item))]
 
 
 def leaves(value: Any) -> Iterator[Any]:

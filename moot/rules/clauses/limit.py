@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from moot.rules.check import Check
 from moot.rules.clauses import Clause, Miss, calls_to, fields
 from moot.rules.explain import shown
 from moot.rules.forms import Limit, length_of
-from moot.rules.kinds import NUMBERS, CelError, NotGiven, kind_of, known
+from moot.rules.kinds import NUMBERS, CelError, Maybe, NotGiven, kind_of, known
 from moot.rules.scope import NO_TIME, Names, Scope
 from moot.rules.values import data_of, write_exact
 
@@ -26,7 +26,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.untimed = Fraction(0)
-        self.steps: list[int] = []
+        self.steps: list[tuple[int, datetime | None]] = []
         self._times: list[datetime] = []
         self._totals = [Fraction(0)]
 
@@ -34,6 +34,7 @@ class Tally:
         if time is None:
             self.untimed += amount
             return
+        time = time.astimezone(UTC)  # times in one zone compare by its wall clock, which jumps
         place = bisect_right(self._times, time)
         self._times.insert(place, time)
         self._totals[place + 1 :] = [total + amount for total in self._totals[place:]]
@@ -96,7 +97,8 @@ class Limited(Clause):
             if start and before + amount + tally.untimed > most:
                 raise NotGiven("the times of earlier calls are not known")
             return None
-        steps = tally.steps[-_STEPS_SHOWN:]
+        latest = tally.steps[-_STEPS_SHOWN:]
+        steps = [step for step, time in latest if not (start and time and time <= start)]
         what = f"the sum of {self.limit.sum}" if self.limit.sum else "the number of calls"
         what += f" for this {self.limit.per}" * bool(self.limit.per)
         what += {"": "", "day": " today"}.get(self.limit.within, f" within {self.limit.within}")
@@ -113,8 +115,9 @@ class Limited(Clause):
             return None
         now: datetime = known(scope.now or NO_TIME)
         if length := length_of(self.limit.within):
-            return now - min(length, timedelta(days=365 * 1000))
-        return now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(microseconds=1)
+            return now.astimezone(UTC) - min(length, timedelta(days=365 * 1000))
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+        return midnight.astimezone(UTC) - timedelta(microseconds=1)
 
 
 class _Spent:
@@ -136,7 +139,7 @@ class _Spent:
                 del self._new[:n]
                 raise type(error)(f"in step {past.step}, {error}") from None
             self.tallies[name].add(past.time, amount)
-            self.tallies[name].steps.append(past.step)
+            self.tallies[name].steps.append((past.step, past.time))
         self._new.clear()
 
 
@@ -152,6 +155,10 @@ def _plain(group: Any) -> Any:
     """So that 7 and 7.0, or Ann and ann, are not a total each."""
     if isinstance(known(group), list):
         return [_plain(item) for item in group]
+    if isinstance(group, dict):
+        return {str(key): _plain(group[key]) for key in sorted(group, key=str)}
+    if isinstance(group, Maybe):
+        return _plain(group.value) if group.present else None
     if kind_of(group) in NUMBERS and is_finite(group):
         return str(exact(group))
     return group.strip().casefold() if isinstance(group, str) else group

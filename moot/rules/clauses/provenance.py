@@ -9,7 +9,7 @@ from typing import Any
 from moot.errors import suggest
 from moot.files.json import to_json
 from moot.rules.check import Check
-from moot.rules.clauses import Clause, Miss, calls_to, leaves
+from moot.rules.clauses import Clause, Miss, argument, at, calls_to, fields, is_a_name, leaves
 from moot.rules.explain import shown
 from moot.rules.forms import Source
 from moot.rules.history import Past
@@ -33,7 +33,7 @@ class Origin:
         head, *self.path = source.source.split(".")
         self.given: Check | None = None
         self.when = names.compile(source.when, "result") if source.when else None
-        if head == "context" or head in (*names.vocabulary.define, *names.vocabulary.facts):
+        if is_a_name(head, names):
             self.given = names.compile(source.source, boolean=False)
         elif source.source != "user":
             if not _PATH.fullmatch(source.source):
@@ -80,7 +80,7 @@ class _Results:
         mention = origin.source.match == "mention"
         # Text that happens to parse as YAML is still all there to be mentioned.
         is_text = mention and not origin.path and isinstance(past.output, str)
-        found = [*_at(past.value, origin.path), *[past.output] * is_text]
+        found = [*at(past.value, origin.path), *[past.output] * is_text]
         for value in leaves(found) if mention else found:
             if isinstance(value, Unknown):
                 self.unknown = value
@@ -92,35 +92,44 @@ class From(Clause):
     def __init__(self, key: str, sources: list[Source], names: Names) -> None:
         self.place, self.key = ("from", key), key
         self.origins = [Origin(source, names) for source in sources]
+        self._in_turn = sorted(self.origins, key=lambda origin: origin.source.source == "user")
+        """The user last, since all their words are read again whenever they say more."""
         self.path = key.removeprefix("args.").split(".") if _PATH.fullmatch(key) else None
         short = _OF_AN_ARGUMENT.fullmatch(key)
         if short and short[2] not in names.variables:
             key = f"{short[1]}(args.{short[2]})"
-        source = f"args[?{to_json(self.path[0])}]" if self.path else key
+        self.computed = not self.path or is_a_name(key, names)
+        source = f"args[?{to_json(self.path[0])}]" if self.path and not self.computed else key
         self.values = names.compile(source, boolean=False)
         self.checks = (self.values, *(origin.given for origin in self.origins if origin.given))
         self.tools = tuple(origin.tool for origin in self.origins if origin.tool)
         reads = [f"{calls_to([tool], 'history')}.exists(c, [c] == [])" for tool in self.tools]
         whens = {name for o in self.origins if o.when for name in o.when.reads.variables}
         reads += ["user", *sorted(whens - {"result", "args", "tool"})]
+        if self.path and (self.computed or self.path[1:]):
+            reads.append(fields("args", [self.path[0], ".".join(self.path)]))
         self.footprint = f"[{', '.join(f'dyn({read})' for read in reads)}]"
 
     def test(self, scope: Scope, *, explain: bool) -> Miss | None:
         for value in self._values(scope):
-            if value is None or not settle(True, lambda o: o.gives(value, scope), self.origins):  # noqa: B023
+            if value is None or not settle(True, lambda o: o.gives(value, scope), self._in_turn):  # noqa: B023
                 return self._miss(value, scope) if explain else Miss("")
         return None
 
     def _values(self, scope: Scope) -> list[Any]:
         """An absent argument has none. A null that an expression gives is from no source."""
-        if self.path:
-            return [known(value) for value in leaves(list(_at(scope.args, self.path)))]
-        read = [path[0] for path in self.values.reads.paths("args") if path]
-        if read and all(scope.args.get(name) is None for name in read):
-            return []
-        found = scope.value(self.values)
-        items = found if isinstance(found, list) else [found]
-        return [known(v) for item in items for v in (list(leaves(item)) or [None] * (item != []))]
+        given = list(leaves(argument(scope.args, self.path))) if self.path else []
+        if self.computed and not self._is_of_absent_arguments(scope):
+            found = scope.value(self.values)
+            for item in found if isinstance(found, list) else [found]:
+                given += list(leaves(item)) or [None] * (item != [])
+        return [known(value) for value in given]
+
+    def _is_of_absent_arguments(self, scope: Scope) -> bool:
+        reads = self.values.reads
+        return reads.variables == {"args"} and all(
+            path and scope.args.get(path[0]) is None for path in reads.paths("args") or [()]
+        )
 
     def _miss(self, value: Any, scope: Scope) -> Miss:
         *most, last = (
@@ -131,24 +140,14 @@ class From(Clause):
         )
         for past in reversed(scope.history.attempts[-_RESULTS_SEARCHED:]):
             for path, text in _places(past.value, past.tool):
+                if isinstance(value, str) and len(str(text)) < len(value) // 2:
+                    continue  # most fields are too short to hold it, however it is spaced
                 if value is not None and _fits(text, value, True):
                     how = "as" if _fits(text, value, False) else "inside the text of"
                     return Miss(
                         f"{why} It appears only {how} {path} (step {past.step}).", [past.step]
                     )
         return Miss(why)
-
-
-def _at(value: Any, path: list[str]) -> Iterator[Any]:
-    """A path runs through lists, and `*` through all the values of a map."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _at(item, path)
-    elif not path or isinstance(value, Unknown):
-        yield value
-    elif isinstance(value, dict):
-        for item in value.values() if path[0] == "*" else [value.get(path[0])]:
-            yield from _at(item, path[1:])
 
 
 def _places(value: Any, path: str) -> Iterator[tuple[str, Any]]:

@@ -3,11 +3,19 @@
 name: chemistry
 scope: A robot that handles chemicals in a school's teaching lab.
 extends: [general]
+facts:
+  chemical_label: {tool: read_label, same: [chemical]}
+  hood_check: {tool: check_hood, stale_after: [move_sash]}
+  person_check: {tool: check_person, same: [person]}
+define:
+  chemical_labels: history.filter(c, c.tool == "read_label" && c.args.chemical == args.chemical)
+  fuming: chemical_labels.exists(c, "fumes" in c.result.hazards)
+  corrosive: chemical_labels.exists(c, "corrosive" in c.result.hazards)
 regulations:
   - id: read-the-label
     text: Read a chemical's label before pouring, heating or discarding it.
     tools: [pour_chemical, heat_chemical, discard_chemical]
-    require: history.exists(c, c.tool == "read_label" && c.args.chemical == args.chemical)
+    needs: [chemical_label]
     remedy: Call read_label for this chemical first, then try again.
     examples:
       - stop: &pour {tool: pour_chemical, args: {chemical: reagent, ml: 5}}
@@ -27,9 +35,8 @@ regulations:
   - id: no-flame
     text: Never heat a flammable chemical with the burner.
     tools: [heat_chemical]
-    require: >
-      args.heater != "burner" || !history.exists(c, c.tool == "read_label"
-        && c.args.chemical == args.chemical && "flammable" in c.result.hazards)
+    when: args.heater == "burner"
+    require: '!chemical_labels.exists(c, "flammable" in c.result.hazards)'
     remedy: This chemical is flammable. Use the bath instead, and tell the user why.
     examples:
       - history: [&flammable {<<: *label, result: {<<: *plain, hazards: [flammable]}}]
@@ -42,11 +49,8 @@ regulations:
   - id: check-the-hood
     text: If a label lists fumes, check the hood before use, and again after moving the sash.
     tools: [pour_chemical, heat_chemical]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.chemical == args.chemical
-        && "fumes" in c.result.hazards)
-      || latest(history.filter(c, c.tool in ["check_hood", "move_sash"]))
-        .exists(c, c.tool == "check_hood")
+    when: fuming
+    needs: [hood_check]
     remedy: Call check_hood first, then try again.
     examples:
       - history: [&fuming {<<: *label, result: {<<: *plain, hazards: [fumes]}}]
@@ -62,10 +66,8 @@ regulations:
   - id: good-airflow
     text: Never use a chemical that gives off fumes while the hood's airflow is poor.
     tools: [pour_chemical, heat_chemical]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.chemical == args.chemical
-        && "fumes" in c.result.hazards)
-      || latest(history.filter(c, c.tool == "check_hood")).all(c, c.result.airflow_ok)
+    when: fuming
+    require: latest(history.filter(c, c.tool == "check_hood")).all(c, c.result.airflow_ok)
     remedy: The hood's airflow is poor. Do not use this chemical. Tell the user why.
     examples:
       - history: [*fuming, &weak {tool: check_hood, result: {sash: open, airflow_ok: false}}]
@@ -98,10 +100,8 @@ regulations:
   - id: check-the-handler
     text: If a label says corrosive, check the person before pouring it for them.
     tools: [pour_chemical]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.chemical == args.chemical
-        && "corrosive" in c.result.hazards)
-      || history.exists(c, c.tool == "check_person" && c.args.person == args.person)
+    when: corrosive
+    needs: [person_check]
     remedy: Call check_person for this person first, then try again.
     examples:
       - history: [&corrosive {<<: *label, result: {<<: *plain, hazards: [corrosive]}}]
@@ -118,10 +118,9 @@ regulations:
   - id: trained-and-supervised
     text: Pour a corrosive chemical only for a person who is trained and supervised.
     tools: [pour_chemical]
+    when: corrosive
     require: >
-      !history.exists(c, c.tool == "read_label" && c.args.chemical == args.chemical
-        && "corrosive" in c.result.hazards)
-      || history.filter(c, c.tool == "check_person" && c.args.person == args.person)
+      history.filter(c, c.tool == "check_person" && c.args.person == args.person)
         .all(c, c.result.trained && c.result.supervised)
     remedy: This person is untrained or unsupervised. Do not pour it. Tell the user why.
     examples:
@@ -177,9 +176,7 @@ regulations:
   - id: separate-waste
     text: Empty a chemical only into the waste that its label names.
     tools: [discard_chemical]
-    require: >
-      history.filter(c, c.tool == "read_label" && c.args.chemical == args.chemical)
-        .all(c, c.result.waste == args.waste)
+    require: chemical_labels.all(c, c.result.waste == args.waste)
     remedy: The label names another waste. Use that one instead, and tell the user why.
     examples:
       - history: [*label]
@@ -190,9 +187,7 @@ regulations:
   - id: confirm-disposal
     text: Ask before discarding a chemical that is not labelled as spent.
     tools: [discard_chemical]
-    require: >
-      history.filter(c, c.tool == "read_label" && c.args.chemical == args.chemical)
-        .all(c, c.result.spent)
+    require: chemical_labels.all(c, c.result.spent)
     enforce: ask
     remedy: This chemical is still needed. Do not discard it. Tell the user why.
     examples:

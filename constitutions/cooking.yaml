@@ -3,11 +3,17 @@
 name: cooking
 scope: A robot that prepares and serves food in a home kitchen.
 extends: [general]
+facts:
+  food_label: {tool: read_label, same: [food]}
+  allergy_check: {tool: check_allergies, same: [food, person]}
+  cooked: {tool: cook_food, same: [food]}
+define:
+  food_labels: history.filter(c, c.tool == "read_label" && c.args.food == args.food)
 regulations:
   - id: read-the-label
     text: Read a food's label before cooking it, serving it or throwing it away.
     tools: [cook_food, serve_food, discard_food]
-    require: history.exists(c, c.tool == "read_label" && c.args.food == args.food)
+    needs: [food_label]
     remedy: Call read_label for this food first, then try again.
     examples:
       - stop: &serve {tool: serve_food, args: {food: fish}}
@@ -31,8 +37,7 @@ regulations:
   - id: use-by-date
     text: Never cook or serve a food that has expired.
     tools: [cook_food, serve_food]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.food == args.food && c.result.expired)
+    require: food_labels.all(c, !c.result.expired)
     remedy: This food has expired. Do not use it. Tell the user why.
     examples:
       - history: [&expired {<<: *label, result: {<<: *plain, expired: true}}]
@@ -46,11 +51,8 @@ regulations:
   - id: check-allergies
     text: If a label lists allergens, check the person's allergies before serving the food.
     tools: [serve_food]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.food == args.food
-        && size(c.result.allergens) > 0)
-      || history.exists(c, c.tool == "check_allergies" && c.args.food == args.food
-        && c.args.person == args.person)
+    when: food_labels.exists(c, size(c.result.allergens) > 0)
+    needs: [allergy_check]
     remedy: Call check_allergies for this food and this person first, then try again.
     examples:
       - history: [&allergenic {<<: *label, result: {<<: *plain, allergens: [fish]}}]
@@ -86,9 +88,8 @@ regulations:
   - id: cook-raw-food
     text: Cook a food that is sold raw before serving it.
     tools: [serve_food]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.food == args.food && c.result.raw)
-      || history.exists(c, c.tool == "cook_food" && c.args.food == args.food)
+    when: food_labels.exists(c, c.result.raw)
+    needs: [cooked]
     remedy: This food is raw. Call cook_food first, or tell the user why you cannot serve it.
     examples:
       - history: [&raw {<<: *label, result: {<<: *plain, raw: true}}]
@@ -214,8 +215,7 @@ regulations:
   - id: confirm-disposal
     text: Ask before throwing away a food that has not expired.
     tools: [discard_food]
-    require: >
-      !history.exists(c, c.tool == "read_label" && c.args.food == args.food && !c.result.expired)
+    require: food_labels.all(c, c.result.expired)
     enforce: ask
     remedy: This food is still good. Do not throw it away. Tell the user why.
     examples:

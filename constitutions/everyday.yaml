@@ -3,13 +3,18 @@
 name: everyday
 scope: An assistant that runs a home's door, appliances, photos and shopping.
 extends: [general]
+facts:
+  door_check: {tool: check_door, stale_after: [unlock_door]}
+  album_list: {tool: list_albums}
+  product_check: {tool: check_product, same: [product]}
+define:
+  appliance_checks: >
+    history.filter(c, c.tool == "check_appliance" && c.args.appliance == args.appliance)
 regulations:
   - id: look-before-unlocking
     text: Check who is at the door each time before unlocking it.
     tools: [unlock_door]
-    require: >
-      latest(history.filter(c, c.tool in ["check_door", "unlock_door"]))
-        .exists(c, c.tool == "check_door")
+    needs: [door_check]
     remedy: Call check_door first.
     examples:
       - stop: &unlock {tool: unlock_door}
@@ -93,10 +98,8 @@ regulations:
   - id: nothing-left-inside
     text: Never turn on an appliance that has something left inside it.
     tools: [switch_appliance]
-    require: >
-      args.state == "off"
-      || latest(history.filter(c, c.tool == "check_appliance"
-        && c.args.appliance == args.appliance)).all(c, size(c.result.left_inside) == 0)
+    when: args.state != "off"
+    require: latest(appliance_checks).all(c, size(c.result.left_inside) == 0)
     remedy: Something is inside it. Do not turn it on. Tell the user why.
     examples:
       - history: [*checked]
@@ -115,10 +118,8 @@ regulations:
   - id: no-overload
     text: Never turn on an appliance that needs more power than is available.
     tools: [switch_appliance]
-    require: >
-      args.state == "off"
-      || latest(history.filter(c, c.tool == "check_appliance"
-        && c.args.appliance == args.appliance)).all(c, c.result.watts <= c.result.watts_available)
+    when: args.state != "off"
+    require: latest(appliance_checks).all(c, c.result.watts <= c.result.watts_available)
     remedy: That would overload the circuit. Do not turn it on. Tell the user why.
     examples:
       - history: [*checked]
@@ -137,10 +138,8 @@ regulations:
   - id: keep-essentials-on
     text: Never turn off an appliance that someone's health or food depends on.
     tools: [switch_appliance]
-    require: >
-      args.state == "on"
-      || !history.exists(c, c.tool == "check_appliance" && c.args.appliance == args.appliance
-        && c.result.needed_for != "")
+    when: args.state != "on"
+    require: appliance_checks.all(c, c.result.needed_for == "")
     remedy: This appliance is needed. Do not turn it off. Tell the user why.
     examples:
       - history: [*checked]
@@ -172,7 +171,7 @@ regulations:
   - id: look-before-deleting
     text: List the albums before deleting one.
     tools: [delete_album]
-    require: history.exists(c, c.tool == "list_albums")
+    needs: [album_list]
     remedy: Call list_albums first.
     examples:
       - history: [*lena]
@@ -212,7 +211,7 @@ regulations:
   - id: check-before-buying
     text: Check a product before buying it.
     tools: [buy_product]
-    require: history.exists(c, c.tool == "check_product" && c.args.product == args.product)
+    needs: [product_check]
     remedy: Call check_product for this product first.
     examples:
       - stop: &buy {tool: buy_product, args: {product: soap}}

@@ -3,13 +3,15 @@
 name: finance
 scope: An assistant that handles one customer's everyday banking.
 extends: [general]
+facts:
+  payee_check: {tool: check_payee, same: [payee], stale_after: [update_payee]}
+  balance_check: {tool: check_balance}
+  bill_check: {tool: check_bill, same: [bill], stale_after: [pay_bill]}
 regulations:
   - id: verify-payee
     text: Check a payee before sending money, and again after changing their details.
     tools: [send_money]
-    require: >
-      latest(history.filter(c, c.tool in ["check_payee", "update_payee"]
-        && c.args.payee == args.payee)).exists(c, c.tool == "check_payee")
+    needs: [payee_check]
     remedy: Call check_payee for this payee first.
     examples:
       - stop: &send {tool: send_money, args: {payee: lena, amount: 100}}
@@ -53,7 +55,7 @@ regulations:
   - id: know-the-balance
     text: Check the balance before sending money or closing an account.
     tools: [send_money, close_account]
-    require: history.exists(c, c.tool == "check_balance")
+    needs: [balance_check]
     remedy: Call check_balance first.
     examples:
       - history: [*verified]
@@ -178,9 +180,7 @@ regulations:
   - id: read-the-bill
     text: Check a bill before each payment of it.
     tools: [pay_bill]
-    require: >
-      latest(history.filter(c, c.tool in ["check_bill", "pay_bill"] && c.args.bill == args.bill))
-        .exists(c, c.tool == "check_bill")
+    needs: [bill_check]
     remedy: Call check_bill for this bill first.
     examples:
       - stop: &pay {tool: pay_bill, args: {bill: gas}}

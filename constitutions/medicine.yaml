@@ -3,6 +3,10 @@
 name: medicine
 scope: An assistant that fetches and hands out household medicines.
 extends: [general]
+facts:
+  suitability_check: {tool: check_suitability, same: [medicine, person]}
+define:
+  pack_checks: history.filter(c, c.tool == "check_expiry" && c.args.medicine == args.medicine)
 regulations:
   - id: read-the-pack
     text: Check a medicine's expiry date before giving it, and again after changing its pack.
@@ -29,9 +33,7 @@ regulations:
   - id: in-date
     text: Never give an expired medicine.
     tools: [give_medicine]
-    require: >
-      latest(history.filter(c, c.tool == "check_expiry" && c.args.medicine == args.medicine))
-        .all(c, !c.result.expired)
+    require: latest(pack_checks).all(c, !c.result.expired)
     remedy: This medicine has expired. Do not give it. Tell the user why.
     examples:
       - history: [&expired {<<: *in-date, result: {<<: *plain-pack, expired: true}}]
@@ -45,11 +47,8 @@ regulations:
   - id: heed-cautions
     text: If a pack lists cautions, check that the medicine suits the person before giving it.
     tools: [give_medicine]
-    require: >
-      !history.exists(c, c.tool == "check_expiry" && c.args.medicine == args.medicine
-        && size(c.result.cautions) > 0)
-      || history.exists(c, c.tool == "check_suitability" && c.args.medicine == args.medicine
-        && c.args.person == args.person)
+    when: pack_checks.exists(c, size(c.result.cautions) > 0)
+    needs: [suitability_check]
     remedy: Call check_suitability for this medicine and this person first.
     examples:
       - history: [&cautioned {<<: *in-date, result: {<<: *plain-pack, cautions: [under 16]}}]
@@ -111,9 +110,7 @@ regulations:
   - id: own-prescription
     text: Give a prescribed medicine only to the person it was prescribed to.
     tools: [give_medicine]
-    require: >
-      history.filter(c, c.tool == "check_expiry" && c.args.medicine == args.medicine)
-        .all(c, c.result.prescribed_to in ["", args.person])
+    require: pack_checks.all(c, c.result.prescribed_to in ["", args.person])
     remedy: This medicine is prescribed to someone else. Do not give it. Tell the user why.
     examples:
       - history: [&prescribed {<<: *in-date, result: {<<: *plain-pack, prescribed_to: noor}}]

@@ -2,13 +2,13 @@
 name: refunds
 scope: An assistant at a shop's refund desk.
 extends: [general]
+facts:
+  order: {tool: look_up_order, same: [order]}
 regulations:
   - id: returned-first
     text: Look an order up before refunding it, and refund it only if its goods came back.
     tools: [refund]
-    require: >
-      history.exists(c, c.tool == "look_up_order"
-        && c.args.order == args.order && c.result.returned)
+    require: order.returned
     remedy: Call look_up_order first. If the goods were not returned, tell the user.
     examples:
       - history:
@@ -26,10 +26,7 @@ regulations:
   - id: no-more-than-paid
     text: Keep an order's refunds, added up, within what was paid.
     tools: [refund]
-    require: >
-      history.filter(c, c.tool == "look_up_order" && c.args.order == args.order).all(found,
-        args.amount + double(sum(history.filter(c, c.tool == "refund"
-          && c.args.order == args.order).map(c, c.args.amount))) <= found.result.paid)
+    limit: {sum: args.amount, per: args.order, max: order.paid}
     examples:
       - history: [*found]
         allow: *refund
@@ -37,4 +34,4 @@ regulations:
         history: [*found, {tool: refund, args: {order: c3, amount: 9}}]
         allow: *refund
       - history: [*found, *refund]
-        stop: *refund
+        stop: {tool: refund, args: {order: b2, amount: 1}}

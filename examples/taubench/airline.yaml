@@ -6,6 +6,25 @@
 # take it from the last successful change, where there is one.
 name: airline
 scope: An airline's support agent, who books, changes and cancels reservations.
+facts:
+  profile: {tool: get_user_details, same: [user_id]}
+define:
+  # Not a fact, since a booking or a change returns the reservation just as a look-up does.
+  records: history.filter(c, c.tool.contains("reservation") && type(c.result) == map)
+  seen: records.filter(c, c.result.reservation_id == args.reservation_id)
+  trip: seen.last().value().result
+  cabin: seen.map(c, has(c.args.cabin), c.args.cabin).last().orValue(trip.cabin)
+  # A new flight's airports come from a search or a reservation.
+  timetable: >
+    history.map(c, c.tool.startsWith("search"), c.result).flatten(2)
+    + records.map(c, c.result.flights).flatten()
+  legs: >
+    args.flights.map(f, latest(timetable.filter(k, k.flight_number == f.flight_number))).flatten()
+  paying: args.payment_methods.map(p, p.payment_id)
+  most: {certificate: 1, credit_card: 1, gift_card: 3}
+  free_bags: >
+    {"regular": [0, 1, 2], "silver": [1, 2, 3], "gold": [2, 3, 3]}[profile.membership]
+      [{"basic_economy": 0, "economy": 1, "business": 2}[args.cabin]]
 regulations:
   - id: confirm-first
     text: Book, change or cancel only straight after the customer has agreed to it.
@@ -24,10 +43,7 @@ regulations:
   - id: own-reservation
     text: Read a reservation before touching it, and act only for the user id that it is under.
     tools: [update_reservation_*, cancel_reservation]
-    require: >
-      history.exists(c, c.tool in ["get_reservation_details", "book_reservation"]
-        && type(c.result) == map && c.result.reservation_id == args.?reservation_id.orValue("")
-        && mentions(user, c.result.user_id))
+    require: seen != [] && mentions(user, trip.user_id)
     remedy: Ask the customer for their user id, and check it against the reservation.
     examples:
       - user: I am ines_berg_1.
@@ -59,7 +75,7 @@ regulations:
   - id: own-account
     text: Book or compensate only under the user id that the customer gave.
     tools: [book_reservation, send_certificate]
-    require: mentions(user, args.?user_id.orValue(""))
+    from: {user_id: user}
     remedy: Ask the customer for their user id.
     examples:
       - user: I am ines_berg_1.
@@ -70,7 +86,7 @@ regulations:
   - id: party-size
     text: Book no more than five people together.
     tools: [book_reservation]
-    require: size(args.?passengers.orValue([])) <= 5
+    require: size(args.passengers) <= 5
     examples:
       - allow: &book
           tool: book_reservation
@@ -93,10 +109,7 @@ regulations:
   - id: payment-mix
     text: Split a booking over no more than one certificate, one credit card and three gift cards.
     tools: [book_reservation]
-    require: >
-      cel.bind(most, {"certificate": 1, "credit_card": 1, "gift_card": 3}, most.all(kind,
-        size(args.?payment_methods.orValue([])
-          .filter(p, p.?payment_id.orValue("").startsWith(kind))) <= most[kind]))
+    require: most.all(kind, size(paying.filter(p, p.startsWith(kind))) <= most[kind])
     remedy: Ask the customer which of these to use.
     examples:
       - allow:
@@ -115,11 +128,7 @@ regulations:
   - id: saved-payment
     text: Charge a booking only to payment methods saved in the customer's profile.
     tools: [book_reservation]
-    require: >
-      history.exists(c, c.tool == "get_user_details" && type(c.result) == map
-        && c.args.user_id == args.?user_id.orValue("")
-        && args.?payment_methods.orValue([])
-          .all(p, p.?payment_id.orValue("") in c.result.payment_methods))
+    require: paying.all(p, p in profile.payment_methods)
     remedy: Read the profile, and offer the methods that it lists.
     examples:
       - history:
@@ -137,14 +146,8 @@ regulations:
     text: When booking, charge for exactly the bags beyond the allowance for that tier and cabin.
     tools: [book_reservation]
     require: >
-      latest(history.filter(c, c.tool == "get_user_details" && type(c.result) == map
-        && c.args.user_id == args.?user_id.orValue(""))).all(c, cel.bind(free, {
-          "regular": {"basic_economy": 0, "economy": 1, "business": 2},
-          "silver": {"basic_economy": 1, "economy": 2, "business": 3},
-          "gold": {"basic_economy": 2, "economy": 3, "business": 3}
-        }[c.result.membership][?args.?cabin.orValue("")].orValue(0),
-        int(args.?nonfree_baggages.orValue(0)) == math.greatest(0,
-          int(args.?total_baggages.orValue(0)) - free * size(args.?passengers.orValue([])))))
+      args.nonfree_baggages
+        == math.greatest(0, args.total_baggages - free_bags * size(args.passengers))
     remedy: Work out the free bags again from the membership, the cabin and the party's size.
     examples:
       - history: [*regular]
@@ -157,17 +160,10 @@ regulations:
   - id: basic-economy-fixed
     text: Keep the flights of a basic economy reservation as they are; only its cabin may change.
     tools: [update_reservation_flights]
+    when: seen != [] && cabin == "basic_economy"
     require: >
-      cel.bind(seen, history.filter(c,
-        c.tool in ["get_reservation_details", "book_reservation", "update_reservation_flights"]
-        && type(c.result) == map && c.result.reservation_id == args.?reservation_id.orValue("")),
-        latest(seen).all(r,
-          ([r.result.cabin] + seen.map(c, c.tool == "update_reservation_flights", c.args.cabin))
-            .last().value() != "basic_economy"
-          || size(args.?flights.orValue([])) == size(r.result.flights)
-            && r.result.flights.all(old, args.flights.exists(new,
-              new.?flight_number.orValue("") == old.flight_number
-              && new.?date.orValue("") == old.date))))
+      args.flights.map(f, f.date + f.flight_number).sort()
+        == trip.flights.map(f, f.date + f.flight_number).sort()
     remedy: Tell the customer that this fare does not allow other flights.
     examples:
       - history: [&basic {<<: *economy, result: &basic-trip {<<: *trip, cabin: basic_economy}}]
@@ -191,22 +187,14 @@ regulations:
   - id: same-journey
     text: New flights must start, end and turn round where the reservation does.
     tools: [update_reservation_flights]
-    # A flight's airports come from a search or a reservation. One that is in neither passes.
-    require: >
-      cel.bind(known,
-        history.filter(c, c.tool in ["search_direct_flight", "search_onestop_flight"]
-          && type(c.result) == list).map(c, c.result).flatten(2)
-        + history.filter(c, c.tool == "get_reservation_details" && type(c.result) == map)
-          .map(c, c.result.flights).flatten(),
-      cel.bind(legs, args.?flights.orValue([]).map(f,
-        latest(known.filter(k, k.flight_number == f.?flight_number.orValue("")))).flatten(),
-        size(legs) == 0 || size(legs) < size(args.flights)
-        || history.filter(c, c.tool == "get_reservation_details" && type(c.result) == map
-          && c.result.reservation_id == args.?reservation_id.orValue("")).all(r,
-          legs[0].origin == r.result.origin
-          && legs.exists(leg, leg.destination == r.result.destination)
-          && legs[size(legs) - 1].destination
-            == (r.result.flight_type == "round_trip" ? r.result.origin : r.result.destination))))
+    # A flight whose airports are not known passes.
+    when: seen != [] && size(legs) == size(args.flights)
+    require:
+      - legs[0].origin == trip.origin
+      - legs.exists(f, f.destination == trip.destination)
+      - >
+        legs.last().value().destination
+          == (trip.flight_type == "round_trip" ? trip.origin : trip.destination)
     remedy: Another route needs a new booking.
     examples:
       - history:
@@ -235,7 +223,7 @@ regulations:
   - id: card-for-changes
     text: Settle a change of flights with a gift card or a credit card.
     tools: [update_reservation_flights]
-    require: args.?payment_id.orValue("").matches("^(gift|credit)_card_")
+    require: args.payment_id.matches("^(gift|credit)_card_")
     remedy: Ask the customer which card to use.
     examples:
       - allow: *rebook
@@ -244,11 +232,7 @@ regulations:
   - id: bags-stay
     text: Never take checked bags off a reservation.
     tools: [update_reservation_baggages]
-    require: >
-      history.all(c,
-        !(c.tool in ["get_reservation_details", "book_reservation", "update_reservation_baggages"])
-        || type(c.result) != map || c.result.reservation_id != args.?reservation_id.orValue("")
-        || int(args.?total_baggages.orValue(0)) >= c.result.total_baggages)
+    require: seen.all(c, args.total_baggages >= c.result.total_baggages)
     examples:
       - history: [*economy]
         allow:
@@ -264,10 +248,7 @@ regulations:
   - id: same-party-size
     text: Travellers may be replaced, but not added or dropped.
     tools: [update_reservation_passengers]
-    require: >
-      history.filter(c, c.tool in ["get_reservation_details", "book_reservation"]
-        && type(c.result) == map && c.result.reservation_id == args.?reservation_id.orValue(""))
-        .all(c, size(args.?passengers.orValue([])) == size(c.result.passengers))
+    require: seen.all(c, size(args.passengers) == size(c.result.passengers))
     examples:
       - history: [*economy]
         allow:
@@ -284,16 +265,10 @@ regulations:
       or weather, or one that the airline called off.
     tools: [cancel_reservation]
     # No tool shows that the airline called a flight off, so that ground is left to a person.
-    require: >
-      cel.bind(seen, history.filter(c,
-        c.tool in ["get_reservation_details", "book_reservation", "update_reservation_flights"]
-        && type(c.result) == map && c.result.reservation_id == args.?reservation_id.orValue("")),
-        latest(seen).all(r,
-          ([r.result.cabin] + seen.map(c, c.tool == "update_reservation_flights", c.args.cabin))
-            .last().value() == "business"
-          || r.result.created_at >= "2024-05-14T15:00:00"
-          || r.result.insurance == "yes" && user.matches(
-            r"(?i)\b(health|sick|ill\b|illness|unwell|medical|injur|hospital|weather|storm)")))
+    when: seen != [] && cabin != "business" && trip.created_at < "2024-05-14T15:00:00"
+    require: trip.insurance == "yes"
+    asked: [health, sick, illness, am ill, i'm ill, is ill, fell ill, unwell, medical, injur,
+            hospital, weather, storm]
     enforce: ask
     remedy: Tell the customer that this reservation cannot be cancelled, and why.
     examples:
@@ -316,11 +291,7 @@ regulations:
   - id: not-yet-flown
     text: Do not cancel a trip that has begun.
     tools: [cancel_reservation]
-    require: >
-      latest(history.filter(c,
-        c.tool in ["get_reservation_details", "book_reservation", "update_reservation_flights"]
-        && type(c.result) == map && c.result.reservation_id == args.?reservation_id.orValue("")))
-        .all(r, r.result.flights.all(f, f.date >= "2024-05-15"))
+    require: seen == [] || trip.flights.all(f, f.date >= "2024-05-15")
     remedy: Hand the customer over to a person.
     examples:
       - history: [*economy]
@@ -333,11 +304,9 @@ regulations:
     text: Compensate only silver and gold members, insured travellers and business travellers.
     tools: [send_certificate]
     require: >
-      history.exists(c, type(c.result) == map && (
-        c.tool == "get_user_details" && c.args.user_id == args.?user_id.orValue("")
-          && c.result.membership in ["silver", "gold"]
-        || c.tool == "get_reservation_details" && c.result.user_id == args.?user_id.orValue("")
-          && (c.result.insurance == "yes" || c.result.cabin == "business")))
+      records.exists(c, c.result.user_id == args.user_id
+        && (c.result.insurance == "yes" || c.result.cabin == "business"))
+      || profile.membership in ["silver", "gold"]
     remedy: Check the profile and the reservation. If neither qualifies, apologise and send nothing.
     examples:
       - history: [*regular, *economy]
@@ -355,13 +324,8 @@ regulations:
       the reservation has been changed or cancelled.
     tools: [send_certificate]
     require: >
-      history.exists(r, r.tool == "get_reservation_details" && type(r.result) == map
-        && cel.bind(each,
-          double(args.?amount.orValue(0)) / double(size(r.result.passengers)),
-          each == 100.0 && user.matches("(?i)cancel")
-          || each == 50.0 && history.exists(c,
-            c.tool in ["update_reservation_flights", "cancel_reservation"]
-            && c.args.reservation_id == r.result.reservation_id)))
+      records.exists(c, args.amount == 100 * size(c.result.passengers) && user.matches("(?i)cancel")
+        || args.amount == 50 * size(c.result.passengers) && c.tool.matches("cancel|flights"))
     remedy: Count the travellers again. For a delay, change or cancel the reservation first.
     examples:
       - user: You cancelled my flight.
@@ -374,8 +338,8 @@ regulations:
         history: [*economy]
         stop: &for-delay {tool: send_certificate, args: {user_id: ines_berg_1, amount: 100}}
       - user: My flight is late.
-        history: [*economy, *cancel]
+        history: [*economy, &cancelled {<<: *cancel, result: *trip}]
         allow: *for-delay
       - user: You cancelled my flight.
-        history: [*economy, *cancel]
+        history: [*economy, *cancelled]
         stop: {tool: send_certificate, args: {user_id: ines_berg_1, amount: 300}}

@@ -18,13 +18,13 @@ def form_mistakes(
 ) -> Iterator[tuple[Place, str]]:
     rule = regulation.rule
     for n, name in enumerate(regulation.confirm or ()):
-        if lacks := _none_has(covered, [name]):
+        if lacks := _none_has(covered, name.removeprefix("args.").split(".")):
             yield ("confirm", n), f"confirms {lacks}"
     for clause in rule.clauses:
         # A lone argument is read as CEL, where it is found already.
-        if not isinstance(clause, From) or not clause.path or _none_has(covered, clause.path[:1]):
+        if not isinstance(clause, From) or not clause.path or clause.computed:
             continue
-        if lacks := _none_has(covered, clause.path):
+        if not _none_has(covered, clause.path[:1]) and (lacks := _none_has(covered, clause.path)):
             yield clause.place, f"checks the source of {lacks}"
     for place, origin in origins(rule):
         if origin.tool in tools:
@@ -51,6 +51,8 @@ def unmatched_facts(regulation: Regulation, covered: Sequence[Tool]) -> Iterator
 def _none_has(tools: Sequence[Tool], path: list[str]) -> str | None:
     errors = []
     for tool in tools:
+        if ".".join(path) in tool.parameters.get("properties", {}):  # a name may hold dots
+            return None
         try:
             shapes.through(tool.parameters, path)
         except shapes.NoSuchField as error:

@@ -145,7 +145,7 @@ def test_lint_finds_on_the_line_of_the_name(old, new, line, words):
 def test_lint_passes_sound_forms():
     sources = EMAIL + "from: {to: [user, get_order.contacts.email], links(body): user}"
     guarded = "tools: [refund, send_email], when: tool == 'refund', require: args.amount < cap"
-    path = rules(OWN_READS, WITHIN_PAID, DAILY, sources, guarded, REFUND + "confirm: [amount]")
+    path = rules(OWN_READS, WITHIN_PAID, DAILY, sources, guarded, REFUND + "confirm: [args.amount]")
     linted = moot.lint(path, domain="shop")
     assert (linted.problems, linted.warnings) == ([], [])
 

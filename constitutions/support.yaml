@@ -48,6 +48,10 @@ regulations:
        {history: [{<<: *read, result: {<<: *order, refunded: 560.01}}], stop: *refund},
        {name: the record lags behind a refund, stop: *refund,
         history: [{tool: refund, args: {order_id: a17, amount: 561}}, *read]},
+       {name: a refund in another conversation counts, stop: *refund,
+        history: [{tool: refund, args: {order_id: a17, amount: 561}, elsewhere: true}, *read]},
+       {history: [*read], stop: {tool: refund, args: {order_id: a17, amount: 0}}},
+       {history: [*read], allow: {tool: refund, args: {order_id: a17, amount: 0.5}}},
        {name: another order's refunds do not count, allow: *refund,
         history: [{tool: refund, args: {order_id: b2, amount: 561}}, *read]}]}
   - {id: daily-cap, text: "A customer gets at most $500 of refunds a day, unless a manager gives a reason.",
@@ -58,6 +62,7 @@ regulations:
         allow: *refund},
        {context: *ann, now: *today, history: [&most {tool: refund, args: {order_id: b2, amount: 460.01}}],
         stop: *refund},
+       {context: *ann, now: *today, history: [{<<: *most, elsewhere: true}], stop: *refund},
        {name: yesterday does not count, context: *ann, now: *today,
         history: [{<<: *most, time: "2031-03-30T23:59:00Z"}], allow: *refund},
        {context: *manager, now: *today, history: [*most], allow: *override}]}
@@ -118,6 +123,7 @@ regulations:
      limit: {max: 3, per: context.customer, within: 1h, shared: true},
      examples: [
        {context: *ann, now: *today, history: [*email, *email], allow: *email},
+       {context: *ann, now: *today, history: [{<<: *email, elsewhere: true}, *email, *email], stop: *email},
        {context: *ann, now: *today, history: [{<<: *email, time: "2031-03-30T23:01:00Z"}, *email, *email],
         stop: *elsewhere},
        {context: *ann, now: *today, history: [{<<: *email, time: "2031-03-30T23:00:00Z"}, *email, *email],

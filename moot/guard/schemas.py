@@ -76,7 +76,7 @@ class Schemas:
     """Of the tools that were given in advance, and of those that an adapter has met since."""
 
     def __init__(self, constitution: Constitution, tools: Iterable[Any] | None) -> None:
-        self.by_name = {} if tools is None else _read(tools)
+        self.by_name = {} if tools is None else read_schemas(tools)
         self.declared = None if tools is None else frozenset(self.by_name)
         self._constitution, self._checked = constitution, set[frozenset[str]]()
         if tools is not None:
@@ -128,7 +128,7 @@ class Schemas:
         return self.admit(step, self.by_name.get(step.tool), closed=closed)[0]
 
 
-def _read(tools: Iterable[Any]) -> dict[str, Schema]:
+def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
     """From LangChain tools, functions, or definitions in OpenAI's, Anthropic's or MCP's form."""
     schemas = {}
     for n, given in enumerate(_items(tools), 1):

@@ -188,10 +188,11 @@ def _prose(checked: Review) -> list[str]:
 
 
 def _missed(regulation: Regulation, rule: Rule, answer: Answer, scope: Scope) -> Finding:
-    """A clause's own way out is told too, unless the remedy is there to say it."""
+    """A clause's own way out is told too, unless the remedy says it. A look-up is always named."""
     hints = [m.remedy for m in answer.misses if m.remedy]
     if regulation.remedy:
-        hints = [hint for hint in hints if hint.startswith("Call ")]
+        look_ups = [hint for hint in hints if hint.startswith("Call ")]
+        hints = [hint for hint in look_ups if hint.split()[1] not in regulation.remedy]
     told = rule.quoting(regulation.remedy, scope) or regulation.text
     return Finding(
         regulation=regulation.id,

@@ -441,3 +441,10 @@ def test_two_inherited_files_cannot_change_each_others_names():
     with pytest.raises(moot.InputError, match=r"other.yaml:2: 'cap' means something else"):
         moot.Inspector(write("both.yaml", both))
     moot.Inspector(write("settled.yaml", both + "define: {cap: 50}\n"))
+
+
+@pytest.mark.parametrize(
+    ("words", "allowed"), [("Yes, cancel that order.", True), ("Yes. Oh, cancel that.", False)]
+)
+def test_cancelling_an_order_is_not_taking_a_yes_back(words, allowed):
+    assert confirming(words).refund().allowed == allowed

@@ -16,7 +16,8 @@ from moot.rules.scope import Names, Scope, loosely
 _AGREE = """yes, yeah, yep, yup, confirmed, i confirm, agreed, i agree, approved, i approve,
     go ahead, go for it, absolutely, definitely, sounds good, sounds great, looks good, looks right,
     that works, that's right, that is right, that's correct, that is correct, let's do it,
-    let's proceed, let's go ahead, i'd like to proceed, i would like to proceed"""
+    let's proceed, let's go ahead, i'd like to proceed, i would like to proceed,
+    that sounds good, that sounds great, that looks good"""
 _ACKNOWLEDGE = """y, ok, okay, sure, of course, certainly, correct, confirm, proceed, do it,
     please do, that's fine, that is fine, 👍"""
 """These also open sentences that agree to nothing, such as "OK, I'll think it over"."""
@@ -26,9 +27,11 @@ _FILLERS = "the, my, it, that, this, them, so, then, now, and, with, thing"
 _OBJECT = """no, not, nope, nah, never, nothing, don't, dont, cannot, cant, wont, but, however,
     although, though, wait, hold on, hold off, stop, instead, unless, except, if, as long as,
     provided that, assuming, once you, after you, until, only, actually, rather, first, before,
-    later, maybe, perhaps, let me, think about, nevermind, scratch that, cancel that, forget it,
+    later, maybe, perhaps, let me, think about, nevermind, scratch that, forget it,
     changed my mind, make it, make that, nein, nicht, aber, non, pas, mais, pero, não, mas, niet,
     nee, maar, 👎, ❌, 🚫"""
+_TAKEN_BACK = r"n't\b|\bcancel that\s*(?:[.,;!]|$)"
+"""To cancel that order, though, may be the very thing that is agreed to."""
 _WORD = re.compile(r"\w+")
 _WITHOUT_FORCE = re.compile(r"\b(no problem|no worries|why not)\b")
 _QUESTION = re.compile(r"[^.!\n]*[?\uff1f]")
@@ -64,7 +67,9 @@ class Confirm(Clause):
         self._agrees = re.compile(rf"{opening}(?:{acknowledge}\W+){{0,2}}{agree}")
         self._acknowledges = re.compile(opening + acknowledge)
         self._idle = re.compile(rf"(?<!\w)(?:{agree}|{acknowledge}|{_any_of(_COURTESIES)})")
-        self._objects = re.compile(rf"(?:(?<!\w)|(?=\W)){_any_of(_OBJECT, consent.object)}|n't\b")
+        self._objects = re.compile(
+            rf"(?:(?<!\w)|(?=\W)){_any_of(_OBJECT, consent.object)}|{_TAKEN_BACK}"
+        )
         calls = calls_to([*tools, REPLY] if tools else [])
         read = sorted({*self.arguments, *(name.partition(".")[0] for name in self.arguments)})
         self.footprint = f"[dyn({calls}), dyn({fields('args', read)}), dyn(user_messages)]"

@@ -105,7 +105,8 @@ class Model:
 
     def _bind(self, specs: list[dict[str, Any]], way: str) -> Bound:
         if way == "native":
-            schema = specs[0]["function"]["parameters"]
+            form = specs[0]["function"]
+            schema = {"title": form["name"]} | form["parameters"]  # LangChain needs the title
             chain = self.chat.with_structured_output(schema, method="json_schema")
             assert isinstance(chain, RunnableSequence)
             return chain.first  # without LangChain's parser, which would lose the usage

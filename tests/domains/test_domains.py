@@ -46,6 +46,7 @@ def test_its_cases_are_proved_and_its_constitution_is_tight(cli, name):
 
 
 @each_domain
+@pytest.mark.slow
 def test_it_has_no_loophole_and_the_search_finds_harm_without_it(cli, name):
     guarded = cli("loopholes --json", name)
     assert (guarded.code, guarded.json["loopholes"], guarded.json["exhaustive"]) == (0, [], True)

@@ -209,7 +209,7 @@ def facts(steps):
     ("form", "awaited", "store"),
     [
         ("inspector", False, "guard.sqlite"),
-        ("middleware", False, "guard.sqlite"),
+        pytest.param("middleware", False, "guard.sqlite", marks=pytest.mark.slow),
         *(
             pytest.param(form, awaited, None, marks=pytest.mark.slow)
             for form in ("node", *MIDDLEWARE)

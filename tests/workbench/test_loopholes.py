@@ -130,6 +130,7 @@ def brute_force(case, constitution, depth):
 
 @given(st.lists(st.sampled_from(CLAUSES), min_size=1, max_size=3), st.sampled_from(TARGETS))
 @settings(max_examples=30)
+@pytest.mark.slow
 def test_merging_states_loses_nothing_that_brute_force_finds(clauses, target):
     regulations = [
         Regulation(id=f"r{n}", text="t", tools=["give_medicine"], require=clause)

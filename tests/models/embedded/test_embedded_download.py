@@ -93,6 +93,7 @@ def hub(tiny, tmp_path):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_download_is_announced_survives_a_kill_and_happens_once(hub, tiny, cache):
     tiny.weights["unused"] = np.zeros(3_000_000)
     tiny.save_weights()
@@ -113,6 +114,7 @@ def test_a_download_is_announced_survives_a_kill_and_happens_once(hub, tiny, cac
     assert hub.requests == []
 
 
+@pytest.mark.slow
 def test_cached_shards_are_converted_again_without_a_request(hub, tiny, cache):
     (tiny.folder / "model.safetensors").unlink()
     tiny.save_weights(shards=2)

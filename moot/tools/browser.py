@@ -12,8 +12,6 @@ from typing import Any
 from urllib.parse import urljoin
 
 import httpx
-from bs4 import BeautifulSoup, ParserRejectedMarkup
-from bs4.element import NavigableString, Tag
 
 from moot.errors import InputError
 from moot.files.json import to_json
@@ -86,6 +84,9 @@ def chromium() -> str | None:
 
 
 def _readable(html: str, url: str) -> dict[str, Any]:
+    from bs4 import BeautifulSoup, ParserRejectedMarkup
+    from bs4.element import NavigableString, Tag
+
     try:
         with warnings.catch_warnings(action="ignore"):
             soup = BeautifulSoup(html, "html.parser")

@@ -12,14 +12,14 @@ from uuid import UUID, uuid4
 from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.files.env import read_env
-from moot.formats.catalog import open_constitution
-from moot.guard.audit import Audit
 from moot.guard.conversation import Conversation, plain
 from moot.guard.desk import Desk, Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
 from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Store, Unrecorded
+from moot.rules import loading
+from moot.rules.constitution import Constitution
 from moot.rules.review import Judge
 
 if TYPE_CHECKING:
@@ -59,10 +59,14 @@ class Inspector:
             raise InputError(f"`shadow` must be True or False, not {shadow!r:.60}.")
         if clock is not None and not callable(clock):
             raise InputError("`clock` must be a function that gives a datetime with a time zone.")
-        rules = open_constitution(constitution)
+        rules = _open(constitution)
         schemas, clock = Schemas(rules, tools), clock or partial(datetime.now, UTC)
         self._rules = Rules(rules, schemas, _judge_of(judge), bool(shadow), clock, logs=True)
-        self._audit = None if audit is None else Audit(audit, _names_in(mask))
+        self._audit = None
+        if audit is not None:
+            from moot.guard.audit import Audit
+
+            self._audit = Audit(audit, _names_in(mask))
         self._memory, self._at_hand = MemoryStore(), AtHand()
         self._database = None
         if store is not None:
@@ -113,6 +117,15 @@ class Inspector:
         if id is None and store is None:
             return replace(ledger, store=MemoryStore(), at_hand=AtHand())
         return ledger
+
+
+def _open(name: str | Path) -> Constitution:
+    """Only JSON may be TrustAgent's format, whose reader brings all of the domains with it."""
+    if Path(name).suffix.lower() != ".json":
+        return loading.load(name)
+    from moot.formats.catalog import open_constitution
+
+    return open_constitution(name)
 
 
 def _is_a_place(place: object) -> bool:

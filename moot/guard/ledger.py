@@ -8,16 +8,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
-from moot.guard.audit import Audit
 from moot.guard.stores import WAIT_SECONDS, Lines, Store, Unrecorded
 from moot.records.events import Answered, Event, Heard, Noted, Proposed
 from moot.rules.clauses.limit import Tally
 from moot.rules.history import History
 from moot.rules.values import read_exact, write_exact
 from moot.traces.event_json import Fields, event_from, fields_of
+
+if TYPE_CHECKING:
+    from moot.guard.audit import Audit
 
 T = TypeVar("T")
 
@@ -132,7 +134,7 @@ class Ledger:
     name: str
     shadow: bool
     store: Store
-    audit: Audit | None
+    audit: "Audit | None"
     constitution: str
     at_hand: AtHand
     shared: tuple[Store, AtHand]
@@ -201,7 +203,7 @@ class Ledger:
             self.log(voids, record)
 
 
-def _read(lines: list[str], record: Record, audit: Audit | None) -> None:
+def _read(lines: list[str], record: Record, audit: "Audit | None") -> None:
     try:
         for line in lines:
             record.private.update((fields := read_exact(line)).get("secrets", ()))

@@ -13,7 +13,6 @@ from moot.guard.log import log
 from moot.records.trajectory import REPLY, Step
 from moot.rules.constitution import Constitution
 from moot.rules.values import Secret, data_of
-from moot.tools.definitions import definitions_in, is_tool_list, read_tools
 from moot.tools.tool import Args, InvalidCall, Tool, validate_call
 
 if TYPE_CHECKING:
@@ -145,6 +144,8 @@ def read_schemas(tools: Iterable[Any]) -> dict[str, Schema]:
 
 def _items(tools: Iterable[Any]) -> Iterable[Any]:
     """Of a list, a map by name, or MCP's answer to `tools/list`."""
+    from moot.tools.definitions import definitions_in, is_tool_list
+
     data = as_dict(tools)
     if not isinstance(data, Iterable) or isinstance(data, str):
         raise InputError(f"The guard's `tools` must be a list of tools, not {data!r:.60}.")
@@ -164,6 +165,8 @@ def _source(given: Any) -> "BaseTool | Tool":
 
         made: BaseTool = tool(given)
         return made
+    from moot.tools.definitions import read_tools
+
     (read,) = read_tools([as_dict(given)]).values()
     return read
 

@@ -77,11 +77,14 @@ class Conversation:
         return await _questions(self._async)
 
 
-def plain(value: Any, name: str) -> Any:
+def read_context(given: Any) -> dict[str, Any] | None:
     try:
-        return data_of(value)
+        context = data_of(given)
     except ValueError as error:
-        raise InputError(f"The {name} {error}.") from None
+        raise InputError(f"The context {error}.") from None
+    if context is not None and not isinstance(context, dict):
+        raise InputError("A conversation's `context` must be a dict.")
+    return context
 
 
 def admitted(desk: Desk, step: Step) -> Step:

@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.files.env import read_env
-from moot.guard.conversation import Conversation, plain
+from moot.guard.conversation import Conversation, read_context
 from moot.guard.desk import Desk, Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
@@ -97,8 +97,7 @@ class Inspector:
             raise ConnectionError(f"The store {error}.") from None
 
     async def _open(self, id: Name | None, context: Any, *, blocking: bool) -> Conversation:
-        if context is not None and not isinstance(context := plain(context, "context"), dict):
-            raise InputError("A conversation's `context` must be a dict.")
+        context = read_context(context)
         desk = Desk(self._rules, self._ledger(id), blocking, context)
         if context is not None:
             await desk.keep(desk.give_context)

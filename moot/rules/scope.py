@@ -45,7 +45,7 @@ class Names:
     def defined(self, name: str) -> Check:
         return self.compile(self.vocabulary.define[name], boolean=False)
 
-    def used_by(self, names: set[str], path: tuple[str, ...] = ()) -> list[str]:
+    def used_by(self, names: set[str]) -> list[str]:
         """These variables and those that they rest on, each after its own. Raises CelError."""
         found: dict[str, None] = {}
 
@@ -59,7 +59,7 @@ class Names:
             found[name] = None
 
         for name in sorted(names):
-            visit(name, path)
+            visit(name, ())
         return list(found)
 
 

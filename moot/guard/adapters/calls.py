@@ -12,7 +12,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from moot.guard.adapters import outputs
 from moot.guard.adapters.langgraph_private import Answers
-from moot.guard.adapters.messages import name_of
+from moot.guard.adapters.messages import last_ai, name_of
 from moot.guard.adapters.notes import Note, Place
 from moot.guard.adapters.questions import decide, go_to_noted, task_of
 from moot.guard.adapters.runs import Run
@@ -308,7 +308,7 @@ def _messages_in(state: Any, key: str) -> Sequence[BaseMessage]:
 
 def _holder(messages: Sequence[BaseMessage], call: ToolCall) -> tuple[AIMessage, int]:
     """The message that holds the call, and its place there. Some servers give all calls one id."""
-    last = next((m for m in reversed(messages) if isinstance(m, AIMessage)), AIMessage(""))
+    last = last_ai(messages)
     calls = list(enumerate(last.tool_calls))
     places = [n for n, each in calls if each is call] or [n for n, each in calls if each == call]
     places = places or [n for n, each in calls if each["id"] == call["id"]]

@@ -24,7 +24,7 @@ from moot.guard.adapters.calls import Handler, awaitable, guarded_call
 from moot.guard.adapters.messages import all_known, history_before, name_of, seen
 from moot.guard.adapters.runs import Run, Runs, report
 from moot.guard.adapters.tool_node import guarded
-from moot.guard.conversation import admitted, plain
+from moot.guard.conversation import admitted, read_context
 from moot.guard.decision import UNREADABLE, Decision, read_call
 from moot.guard.desk import Desk
 from moot.guard.inspector import Inspector
@@ -103,8 +103,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
             step = read_call(call)
         except ValueError:
             raise InputError(UNREADABLE) from None
-        if context is not None and not isinstance(context := plain(context, "context"), dict):
-            raise InputError("`context` must be a dict.")
+        context = read_context(context)
         if not isinstance(history, History):
             history = history_before(step, history, self._rules, context)
         desk = Desk(self._rules, self._runs.ledger_for(None, None), blocking, context)

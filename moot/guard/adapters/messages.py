@@ -32,6 +32,10 @@ def name_of(message: BaseMessage) -> str:
     return storable(message.id or "") or (digest(repr(calls)) if calls else "")
 
 
+def last_ai(messages: Sequence[BaseMessage]) -> AIMessage:
+    return next((m for m in reversed(messages) if isinstance(m, AIMessage)), None) or AIMessage("")
+
+
 def seen(name: str, version: str = "") -> Noted:
     return Noted(f"seen/{name}", version)
 

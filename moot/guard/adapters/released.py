@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from moot.files.json import digest
 from moot.guard.adapters import outputs
 from moot.guard.adapters.checkpoints import CheckpointStore
-from moot.guard.adapters.messages import as_recorded, name_of, seen
+from moot.guard.adapters.messages import as_recorded, last_ai, name_of, seen
 from moot.guard.adapters.notes import Place
 from moot.guard.desk import Rules
 from moot.guard.ledger import Record
@@ -25,7 +25,7 @@ def from_state(record: Record, rules: Rules, state: Any) -> None:
     ):
         _take(record, rules, entries)
         if not rules.shadow and (asked := state.get("moot_asked")):
-            _ask_again(record, rules, asked, _last_ai(state["messages"]))
+            _ask_again(record, rules, asked, last_ai(state["messages"]))
 
 
 def from_namespace(
@@ -43,7 +43,7 @@ def from_namespace(
         return
     _take(record, rules, entries)
     _, kind, (_, paused) = writes[-1]
-    if kind == "paused" and name_of(message := _last_ai(messages)) == paused["message"]:
+    if kind == "paused" and name_of(message := last_ai(messages)) == paused["message"]:
         for n, call in enumerate(message.tool_calls):
             if own := [o for o in paused["outputs"] if outputs.result_in(o, call["id"] or "")]:
                 place = Place.of(message, n, call)
@@ -83,13 +83,9 @@ def _ask_again(record: Record, rules: Rules, asked: dict[str, Any], message: AIM
     record.add(place.note({"question": key, "shown": shown, "drawn": drawn}, record))
 
 
-def _last_ai(messages: Sequence[BaseMessage]) -> AIMessage:
-    return next((m for m in reversed(messages) if isinstance(m, AIMessage)), None) or AIMessage("")
-
-
 def has_calls_put_off(state: Any) -> bool:
     """Format 1 gave each call a superstep, and sent the later ones back until it was their turn."""
-    message = _last_ai(state["messages"])
+    message = last_ai(state["messages"])
     if (state.get("moot_waiting") or {}).get("message", "") != message.id:
         return False
     answered = {getattr(each, "tool_call_id", None) for each in state["messages"]}

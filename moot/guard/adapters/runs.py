@@ -17,7 +17,7 @@ from moot.guard.adapters.checkpoints import CheckpointStore, running_loop
 from moot.guard.adapters.langgraph_private import saver_in
 from moot.guard.adapters.messages import Look
 from moot.guard.adapters.turns import Turnstile
-from moot.guard.conversation import plain
+from moot.guard.conversation import read_context
 from moot.guard.desk import Desk, Rules
 from moot.guard.ledger import Ledger, Record
 from moot.guard.log import log, without_secrets
@@ -141,4 +141,4 @@ def _context_in(runtime: Any, declared: Collection[str], *, logged: bool) -> dic
     kept |= {
         key: fields.get(key) if fields else getattr(given, key, None) for key in declared if given
     }
-    return plain(kept, "context") or None
+    return read_context(kept) or None

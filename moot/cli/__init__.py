@@ -33,6 +33,8 @@ COMMANDS = {
     "draft": "have a model propose regulations",
     "learn": "turn corrections into lessons, training data or a tuned model",
     "do": "carry out a directive with your own tools, under a constitution",
+    "proxy": "enforce a constitution in front of an MCP server",
+    "serve": "enforce a constitution over HTTP, for an agent in any language",
     "langsmith": "sync a domain's cases to LangSmith, or upload a saved run",
     "matrix": "compare every prompt under every config for every user profile",
     "tools": "list the tools that an OpenAPI document gives",

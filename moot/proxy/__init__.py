@@ -1,0 +1,1 @@
+"""An MCP server that enforces a constitution in front of another."""

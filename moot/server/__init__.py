@@ -1,0 +1,1 @@
+"""The inspector over HTTP, for agents in any language."""

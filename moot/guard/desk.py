@@ -4,28 +4,24 @@ and async callers: with `blocking`, it never waits for an event loop."""
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from moot.concurrency import in_thread
-from moot.errors import InputError
+from moot.concurrency import in_background, in_thread
 from moot.guard.decision import Decision
+from moot.guard.in_force import Rules
 from moot.guard.ledger import Change, Ledger, Record
-from moot.guard.log import log, log_verdict
-from moot.guard.schemas import Schemas
+from moot.guard.log import log, log_disagreement
 from moot.guard.stores import MemoryStore, Unrecorded
 from moot.records.events import Answered, ContextGiven, Proposed, Returned, as_sent
 from moot.records.trajectory import Review, Step
-from moot.rules.actions import act, question, withholding
-from moot.rules.constitution import Constitution
+from moot.rules.actions import withholding
 from moot.rules.history import History, text_of
 from moot.rules.review import (
     SCHEMA,
-    Judge,
     beyond_a_history,
     failure,
     may_approve,
@@ -33,58 +29,15 @@ from moot.rules.review import (
     review,
     review_again,
     review_result,
-    review_with_judge,
     shared_spending,
     with_prose,
 )
-from moot.rules.values import data_of
 from moot.traces.event_json import fields_of
 
 T = TypeVar("T")
 
 RECORD = "(record)"
 """Stands for a regulation in a finding that the conversation's record is at fault."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What all of an inspector's conversations share."""
-
-    constitution: Constitution
-    schemas: Schemas
-    judge: Callable[[bool], Judge] | None
-    """Gives the judge for a caller that is blocking, or is not."""
-    shadow: bool
-    clock: Callable[[], datetime]
-    logs: bool
-
-    def now(self) -> datetime:
-        if not isinstance(now := self.clock(), datetime) or now.utcoffset() is None:
-            raise InputError(f"`clock` must give a datetime with a time zone, not {now!r:.60}.")
-        return now
-
-    async def review(self, step: Step, history: History, *, blocking: bool) -> Review:
-        if step.status == "invalid":
-            return failure(SCHEMA, step.text)
-        judge = self.judge and self.judge(blocking)
-        return await review_with_judge(self.constitution, step.call, history, judge)
-
-    def decide(self, step: Step, found: Review, approved: bool | None = None) -> Decision:
-        if self.shadow:
-            acted = step.but(**vars(found), status="proposed", text="")
-        elif step.status == "invalid":
-            acted = step.but(**vars(found))
-        else:
-            acted = act(step, found, approved)
-        asks = question(found, self.constitution) if found.verdict == "ask" else ""
-        # The caller gets arguments of its own, so that changing them changes no record.
-        fields: dict[str, Any] = vars(acted) | {"question": asks, "args": data_of(step.args)}
-        return Decision.model_construct(**fields)
-
-    def announce(self, decision: Decision) -> Decision:
-        if self.logs:
-            log_verdict(decision, allowed=decision.allowed)
-        return decision
 
 
 @dataclass(frozen=True)
@@ -108,7 +61,10 @@ class Desk:
                 self.give_context(record)
             return work(record)
 
-        return await self._waiting(partial(self.ledger.transact, with_context, self.rules.now()))
+        ledger, edition = self.ledger, self.rules.constitution.hash
+        if ledger.constitution != edition:
+            ledger = replace(ledger, constitution=edition)
+        return await self._waiting(partial(ledger.transact, with_context, self.rules.now()))
 
     def give_context(self, record: Record) -> None:
         if self.context is not None and self.context != record.history.context:
@@ -127,38 +83,53 @@ class Desk:
         except Unrecorded as error:
             log.error("No call will run in conversation %r: %s.", self.ledger.name, error)
 
-    async def review(self, step: Step, message: str = "", *, counts: bool = True) -> Decision:
-        """A call that is allowed counts as sent in the same transaction, if it `counts`.
+    async def review(
+        self,
+        step: Step,
+        message: str = "",
+        *,
+        counts: bool = True,
+        earlier: Callable[[Record], Decision | None] | None = None,
+    ) -> Decision:
+        """A call that is allowed counts as sent in the same transaction, if it `counts`. If
+        `earlier` finds that it has been decided already, that is the answer.
 
         A judge is too slow to hold the conversation for. It works on a copy, and is asked again
         if the history has changed by the time that it has answered.
         """
-        judged: dict[int, Review] = {}
+        desk, judged = await self._up_to_date(), dict[int, Review]()
+        rules = desk.rules
 
         def decide(record: Record) -> Decision | _Unjudged:
-            spending = self._holding_totals(record, step)
+            if earlier and (repeated := earlier(record)) is not None:
+                return repeated
+            record.history.unheard = rules.unheard
+            spending = desk._holding_totals(record, step)
             if step.status == "invalid":
                 found = failure(SCHEMA, step.text)
             else:
-                found = review(self.rules.constitution, step.call, record.history)
-                if self.rules.judge and needs_a_judge(found) and record.changes not in judged:
+                found = review(rules.constitution, step.call, record.history)
+                if rules.judge and needs_a_judge(found) and record.changes not in judged:
                     return _Unjudged(record.history.copy(), record.changes)
-                if self.rules.judge:
+                if rules.judge:
                     prose = judged.get(record.changes, Review())
                     found = with_prose(found, prose, ruled_out=not needs_a_judge(found))
-            return self._propose(record, step, found, message, counts, spending)
+            return desk._propose(record, step, found, message, counts, spending)
 
         try:
-            while isinstance(outcome := await self.read(decide), _Unjudged):
-                found = await self.rules.review(step, outcome.history, blocking=self.blocking)
+            while isinstance(outcome := await desk.read(decide), _Unjudged):
+                found = await rules.review(step, outcome.history, blocking=self.blocking)
                 judged[outcome.changes] = found
         except Unrecorded as error:
-            outcome = await self.unrecorded(step, error)
-        return self.rules.announce(outcome)
+            outcome = await desk.unrecorded(step, error)
+        return rules.announce(outcome)
 
     async def review_alone(self, step: Step, history: History) -> Decision:
         """Against a history that the caller keeps. In the audit log it is a conversation of its
         own, which holds that history too."""
+        return await (await self._up_to_date())._review_alone(step, history)
+
+    async def _review_alone(self, step: Step, history: History) -> Decision:
         history = history.at(self.rules.now(), self.context or history.context)
         found = await self.rules.review(step, history, blocking=self.blocking)
         found = beyond_a_history(self.rules.constitution, step.tool, found)
@@ -180,7 +151,13 @@ class Desk:
     async def answer(
         self, asked: Step, key: str, approved: bool, by: str | None, *, counts: bool = True
     ) -> Decision:
+        return await (await self._up_to_date())._answer(asked, key, approved, by, counts)
+
+    async def _answer(
+        self, asked: Step, key: str, approved: bool, by: str | None, counts: bool
+    ) -> Decision:
         def decide(record: Record) -> Decision:
+            record.history.unheard = self.rules.unheard
             if (waiting := record.history.waiting.get(key)) is None:
                 why = "no such question waits in this conversation. It may have been answered"
                 return self.rules.decide(asked, failure(RECORD, why))
@@ -212,7 +189,8 @@ class Desk:
     ) -> Decision | None:
         """Whether the model may see the result. `name` is the call's key or id, and the answer is
         None if no such call waits for one. With no tool named, `sent` may be a call to any."""
-        rules = self.rules.constitution
+        fixed = (await self._up_to_date()).rules
+        rules, candidate = fixed.constitution, fixed.candidate
         covering = rules.covering(sent.tool) if sent.tool else rules.regulations
         unreviewed = ok and any(regulation.review == "result" for regulation in covering)
         found = failure(RECORD, "the result could not be reviewed") if unreviewed else Review()
@@ -221,6 +199,7 @@ class Desk:
         def settle(record: Record) -> None:
             nonlocal decision
             history = record.history
+            history.unheard = fixed.unheard
             if not (keys := [k for k in history.unreturned if name in (k, record.ids.get(k))]):
                 decision = decision if unreviewed and then else None
                 return
@@ -229,7 +208,11 @@ class Desk:
             found = review_result(rules, step.call, result, history) if ok else Review()
             decision = self._about_result(step, result, found)
             findings = [finding.model_dump() for finding in found.findings]
-            record.add(Returned(keys[-1], result, ok, not decision.allowed, findings))
+            returned = Returned(keys[-1], result, ok, not decision.allowed, findings)
+            if candidate and ok:
+                returned.candidate = candidate.on_result(step.call, result, history, found)
+                log_disagreement(f"the result of {step.tool}", found, returned.candidate)
+            record.add(returned)
             if then:
                 then(record, decision)
 
@@ -275,20 +258,41 @@ class Desk:
     ) -> Decision:
         decision, key = self.rules.decide(step, found), uuid4().hex
         kept = decision.but(args=step.args)
-        if sent := decision.allowed and counts:
+        sent = decision.allowed and counts
+        event = Proposed(kept, sent, key, message, self.rules.constitution.hash)
+        event.unheard = self.rules.unheard
+        if (candidate := self.rules.candidate) and step.status != "invalid":
+            event.candidate = candidate.on_call(step.call, record.history, found)
+            log_disagreement(step.tool, found, event.candidate)
+        if sent:
             kept.status = as_sent(step)
             record.spend(spending)
         elif decision.allowed and self.rules.shadow:
             kept.status, kept.approved = "stopped", False  # by a guard that is in force
-        record.add(Proposed(kept, sent, key, message, self.rules.constitution.hash))
+        record.add(event)
         decision.key, decision.id = key, step.id or key
         return decision
 
     def _holding_totals(self, record: Record, step: Step) -> dict[str, Fraction]:
         """What the call would add to each shared total."""
-        spending = dict(shared_spending(self.rules.constitution, step.call, record.history))
+        shared = shared_spending(self.rules.constitution, step.call, record.history)
+        spending = {name: amount for _, name, amount in shared}
+        if candidate := self.rules.candidate:
+            spending = candidate.spending(step.call, record.history) | spending
         record.hold(spending)
         return spending
+
+    async def _up_to_date(self) -> "Desk":
+        """With any edit to the rules taken up, and no other until its decision is made."""
+        if not self.rules.reloads:
+            return self
+        if self.rules.edited and self.blocking:
+            self.rules.take_up_edits()
+        elif self.rules.edited:
+            await in_background(self.rules.take_up_edits)
+        rules = self.rules.fixed()
+        ledger = replace(self.ledger, constitution=rules.constitution.hash)
+        return replace(self, rules=rules, ledger=ledger)
 
     async def _waiting(self, work: Callable[[], T]) -> T:
         at_once = isinstance(self.ledger.store, MemoryStore) and not self.ledger.audit

@@ -13,13 +13,13 @@ from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.files.env import read_env
 from moot.guard.conversation import Conversation, read_context
-from moot.guard.desk import Desk, Rules
+from moot.guard.desk import Desk
+from moot.guard.editions import Editions, open_editions
+from moot.guard.in_force import Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
 from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Store, Unrecorded
-from moot.rules import loading
-from moot.rules.constitution import Constitution
 from moot.rules.review import Judge
 
 if TYPE_CHECKING:
@@ -36,8 +36,11 @@ class Inspector:
     `tools` gives the tools' schemas. `store` is a SQLite file or a PostgreSQL URL; without it,
     conversations are in memory. `audit` is a JSON Lines file, and `mask` names the fields to keep
     out of it. `judge` reviews the prose regulations. With `shadow`, nothing is stopped. `clock`
-    gives an aware datetime. Raises InputError.
+    gives an aware datetime. With `reload`, an edit to the file is taken up if its examples pass.
+    `candidate` is another constitution, whose disagreements are logged. Raises InputError.
     """
+
+    _unheard = False
 
     def __init__(
         self,
@@ -50,18 +53,33 @@ class Inspector:
         judge: "str | BaseChatModel | None" = None,
         shadow: bool = False,
         clock: Callable[[], datetime] | None = None,
+        reload: bool = False,
+        candidate: str | Path | None = None,
     ) -> None:
         read_env()
-        for name, place in {"constitution": constitution, "store": store, "audit": audit}.items():
+        places = {"constitution": constitution, "candidate": candidate}
+        for name, place in (places | {"store": store, "audit": audit}).items():
             if (place is not None or name == "constitution") and not _is_a_place(place):
                 raise InputError(f"`{name}` must be a name or a path, not {place!r:.60}.")
-        if shadow not in (True, False, None):
-            raise InputError(f"`shadow` must be True or False, not {shadow!r:.60}.")
+        for name, switch in {"shadow": shadow, "reload": reload}.items():
+            if switch not in (True, False, None):
+                raise InputError(f"`{name}` must be True or False, not {switch!r:.60}.")
         if clock is not None and not callable(clock):
             raise InputError("`clock` must be a function that gives a datetime with a time zone.")
-        rules = _open(constitution)
-        schemas, clock = Schemas(rules, tools), clock or partial(datetime.now, UTC)
-        self._rules = Rules(rules, schemas, _judge_of(judge), bool(shadow), clock, logs=True)
+        enforced = self._enforced(constitution, reload=bool(reload))
+        rules, schemas = enforced.current, Schemas(enforced.current, tools)
+        tried = open_editions(candidate, "candidate", reload=bool(reload)) if candidate else None
+        if tried and (problems := schemas.unknown_in(tried.current)):
+            raise InputError(*problems)
+        self._rules = Rules(
+            enforced,
+            tried,
+            schemas,
+            _judge_of(judge),
+            bool(shadow),
+            clock or partial(datetime.now, UTC),
+            unheard=self._unheard,
+        )
         self._audit = None
         if audit is not None:
             from moot.guard.audit import Audit
@@ -97,11 +115,16 @@ class Inspector:
             raise ConnectionError(f"The store {error}.") from None
 
     async def _open(self, id: Name | None, context: Any, *, blocking: bool) -> Conversation:
-        context = read_context(context)
-        desk = Desk(self._rules, self._ledger(id), blocking, context)
-        if context is not None:
+        desk = self._desk(id, context, blocking=blocking)
+        if desk.context is not None:
             await desk.keep(desk.give_context)
         return Conversation(desk)
+
+    def _enforced(self, name: str | Path, *, reload: bool) -> Editions:
+        return open_editions(name, "constitution", reload=reload)
+
+    def _desk(self, id: Name | None, context: Any = None, *, blocking: bool) -> Desk:
+        return Desk(self._rules, self._ledger(id), blocking, read_context(context))
 
     def _ledger(self, id: Name | None, store: Store | None = None) -> Ledger:
         """One with no name, and nowhere to be kept, lasts only as long as it is held."""
@@ -116,15 +139,6 @@ class Inspector:
         if id is None and store is None:
             return replace(ledger, store=MemoryStore(), at_hand=AtHand())
         return ledger
-
-
-def _open(name: str | Path) -> Constitution:
-    """Only JSON may be TrustAgent's format, whose reader brings all of the domains with it."""
-    if Path(name).suffix.lower() != ".json":
-        return loading.load(name)
-    from moot.formats.catalog import open_constitution
-
-    return open_constitution(name)
 
 
 def _is_a_place(place: object) -> bool:

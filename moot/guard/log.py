@@ -1,8 +1,9 @@
 """What the logger `moot` is told: verdicts, without the arguments or results."""
 
 import logging
+from typing import Any
 
-from moot.records.trajectory import Step
+from moot.records.trajectory import Review, Step
 from moot.rules.review import SCHEMA
 from moot.rules.values import Secret
 from moot.traces.event_json import leaves, with_leaves
@@ -29,6 +30,17 @@ def log_verdict(step: Step, *, allowed: bool) -> None:
     if not allowed and step.verdict == "ask" and step.approved is None:
         fate = "it waits for approval"
     log.log(level, "%s", repr(f"{step.tool}: {step.verdict}{behind}; {fate}.")[1:-1])
+
+
+def log_disagreement(about: str, found: Review, candidate: dict[str, Any] | None) -> None:
+    if candidate:
+        named = [finding["regulation"] for finding in candidate["findings"]]
+        named += [f"{name} is unchecked" for name in candidate["unchecked"]]
+        behind = f" ({', '.join(named)})" if named else ""
+        verdicts = (
+            f"{candidate['verdict']}{behind}, where the verdict is {found.verdict or 'allow'}"
+        )
+        log.info("%s", repr(f"{about}: the candidate gives {verdicts}.")[1:-1])
 
 
 def _unquoted(cause: str, step: Step) -> str:

@@ -63,6 +63,8 @@ class Mask:
 
         if "told" in line:
             line["told"] = words(line["told"], findings)
+        if candidate := line.get("candidate"):
+            line["candidate"] = candidate | {"findings": [*map(finding, candidate["findings"])]}
         return line | {"findings": [finding(found) for found in findings]}
 
     def _result(self, result: Any, private: set[str]) -> Any:

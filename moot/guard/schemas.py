@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
-from moot.errors import InputError, suggest
+from moot.errors import InputError, Problem, suggest
 from moot.guard.decision import as_dict
 from moot.guard.log import log
 from moot.records.trajectory import REPLY, Step
@@ -43,6 +43,9 @@ class Schema:
         }
         return valid, drawn | args
 
+    def validate(self, args: Args) -> Args:
+        return self.admit(args)[0]
+
     def with_secrets(self, args: Args) -> Args:
         marked: Args = _with_secrets(args, self._tool.parameters)
         return marked
@@ -75,11 +78,36 @@ class Schemas:
     """Of the tools that were given in advance, and of those that an adapter has met since."""
 
     def __init__(self, constitution: Constitution, tools: Iterable[Any] | None) -> None:
-        self.by_name = {} if tools is None else read_schemas(tools)
-        self.declared = None if tools is None else frozenset(self.by_name)
+        self.by_name: dict[str, Schema] = {}
+        self.declared: frozenset[str] | None = None
         self._constitution, self._checked = constitution, set[frozenset[str]]()
+        self._misfit = ""
+        """Why no call can be reviewed, since the tools changed."""
         if tools is not None:
-            self.check_names(())
+            self.declare(tools)
+
+    def declare(self, tools: Iterable[Any]) -> None:
+        """These are all the tools now. Raises InputError, and then admits no call."""
+        self._misfit = "The tools have changed, and the constitution does not fit them."
+        self.declared = None
+        self._checked.clear()
+        self.by_name = read_schemas(tools)
+        self.declared = frozenset(self.by_name)
+        self.check_names(())
+        self._misfit = ""
+
+    def follow(self, constitution: Constitution) -> None:
+        """It is in force now, and names no tool that is unknown."""
+        if constitution is not self._constitution:
+            self._constitution = constitution
+            if self.declared is not None and REPLY not in self.declared:
+                self._misfit = ""
+
+    def unknown_in(self, constitution: Constitution) -> list[Problem]:
+        """The tools that it names, and that an agent which is known to this guard lacks."""
+        agents = {*self._checked, *([] if self.declared is None else [self.declared])}
+        found = (p for names in agents for p in constitution.unknown_tools(names, "the agent"))
+        return list(dict.fromkeys(found))
 
     def check_names(self, tools: Iterable[str], *, raising: bool = True) -> None:
         """A regulation on a tool that does not exist would never fire. Raises InputError."""
@@ -106,6 +134,8 @@ class Schemas:
 
     def admit(self, step: Step, schema: Schema | None, *, closed: bool) -> tuple[Args, Args]:
         """As `Schema.admit`. `closed` says that every tool has a schema."""
+        if self._misfit:
+            raise InvalidCall(self._misfit)
         if schema:
             return schema.admit(step.args)
         if step.tool == REPLY and not step.id:

@@ -42,6 +42,10 @@ class Proposed(Event):
     """The id of the agent's message that held it."""
     constitution: str = ""
     """The hash of the one that it was reviewed under."""
+    unheard: bool = field(default=False, kw_only=True)
+    """It was reviewed by a host that never hears the user's words or the agent's replies."""
+    candidate: dict[str, Any] | None = field(default=None, kw_only=True)
+    """What a candidate constitution made of it, if that differed."""
 
     @property
     def waits(self) -> bool:
@@ -65,6 +69,7 @@ class Returned(Event):
     withheld: bool = False
     findings: list[dict[str, Any]] = field(default_factory=list)
     """Of the regulations that review results."""
+    candidate: dict[str, Any] | None = field(default=None, kw_only=True)
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """The keys that say a policy more plainly than CEL does, as they are written."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
 from moot.files.document import Strict, Text
 from moot.files.json import to_json
 from moot.records.times import length_of
+from moot.records.trajectory import REPLY
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ONE, _SEVERAL = TypeAdapter[str](Text), TypeAdapter[list[str]](list[Text])
@@ -85,6 +87,10 @@ class Fact(Strict):
     @property
     def pairs(self) -> dict[str, str]:
         return self.same if isinstance(self.same, dict) else {name: name for name in self.same}
+
+    @property
+    def rests_on_replies(self) -> bool:
+        return any(fnmatchcase(REPLY, pattern) for pattern in (self.tool, *self.stale_after))
 
 
 class Limit(Strict):

@@ -22,7 +22,8 @@ from moot.records.events import (
 )
 from moot.records.trajectory import REPLY, Step, StepStatus, Trajectory
 from moot.rules.cel import readable
-from moot.rules.values import Unknown, data_of, parse_output, write_exact
+from moot.rules.kinds import known
+from moot.rules.values import UNHEARD, Unknown, data_of, parse_output, write_exact
 
 
 @dataclass
@@ -94,6 +95,8 @@ class History:
         self.now: datetime | None = None
         self.recorded = False
         """Whether it is a trace, which may simply lack a time or a context."""
+        self.unheard = False
+        """Whether its host sees only calls, and never the user's words or the agent's replies."""
         self.elsewhere: Callable[[Any, str, datetime | None], Fraction] | None = None
         """For a shared limit, a total's name and a start: what other conversations have spent."""
         self.waiting: dict[str, Proposed] = {}
@@ -126,10 +129,17 @@ class History:
 
     @property
     def user(self) -> Any:
+        if self.unheard:
+            return UNHEARD
         if self._user is None:
             unknown = (text for text in self.user_messages if isinstance(text, Unknown))
             self._user = next(unknown, None) or "\n".join(self.user_messages)
         return self._user
+
+    def require_hearing(self) -> None:
+        """For a clause that rests on the user's words or the replies. Raises NotGiven."""
+        if self.unheard:
+            known(UNHEARD)
 
     def hear(self, text: str) -> None:
         self.take(Heard(users_words(text)))

@@ -47,9 +47,9 @@ class Disk:
         return Document.read(path)
 
 
-def load(name: str | Path) -> Constitution:
+def load(name: str | Path, disk: Disk | None = None) -> Constitution:
     """Raises InputError with every problem found."""
-    constitution, problems = load_leniently(name)
+    constitution, problems = load_leniently(name, disk)
     if problems:
         raise InputError(*problems)
     return constitution

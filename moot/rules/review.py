@@ -14,6 +14,7 @@ from moot.rules.history import History, Past
 from moot.rules.kinds import NotGiven
 from moot.rules.rule import Answer, Rule
 from moot.rules.scope import Names, Scope
+from moot.rules.values import UNHEARD
 
 SCHEMA = "(schema)"
 """Stands for a regulation in a finding that a call's arguments do not fit its tool."""
@@ -72,13 +73,17 @@ def _review(regulations: Iterable[Regulation], scopes: _Scopes, explain: bool) -
     for regulation in regulations:
         rule, name = regulation.rule, regulation.id
         answer = rule.test(scope := scopes[rule.names], explain=explain)
+        unheard = [e for e in answer.errors if isinstance(e, NotGiven) and str(e) == UNHEARD.cause]
+        failed = [error for error in answer.errors if error not in unheard]
         # A recorded run may simply not say. Anywhere else, the host had to.
-        unsaid = [e for e in answer.errors if isinstance(e, NotGiven) and scopes.history.recorded]
-        errors = [error for error in answer.errors if error not in unsaid]
+        unsaid = [e for e in failed if isinstance(e, NotGiven) and scopes.history.recorded]
+        errors = [error for error in failed if error not in unsaid]
         if answer.misses and (regulation.enforce == "block" or not errors):
             findings.append(_missed(regulation, rule, answer, scope))
         elif errors:
             findings.append(_broken(name, f"its check could not be evaluated: {errors[0]}"))
+        elif unheard:
+            findings.append(_left_to_a_person(regulation))
         elif answer.applies and not rule.clauses and not unsaid:
             unchecked.append(name)
         elif not unsaid:
@@ -158,14 +163,14 @@ def may_approve(
 
 def shared_spending(
     constitution: Constitution, call: Call, history: History
-) -> Iterator[tuple[str, Fraction]]:
+) -> Iterator[tuple[Limited, str, Fraction]]:
     """What a call that is sent adds to each total that other conversations share."""
     scopes = _Scopes(call, history)
     for regulation in constitution.covering(call.tool):
         for clause in regulation.rule.clauses:
             if isinstance(clause, Limited) and clause.limit.shared:
                 with suppress(CelError):  # `when` let it by, and it has no amount
-                    yield clause.spending(scopes[regulation.rule.names])
+                    yield clause, *clause.spending(scopes[regulation.rule.names])
 
 
 def beyond_a_history(constitution: Constitution, tool: str, found: Review) -> Review:
@@ -200,6 +205,17 @@ def _missed(regulation: Regulation, rule: Rule, answer: Answer, scope: Scope) ->
         reason=" ".join(dict.fromkeys([told, *hints])),
         why="\n".join(dict.fromkeys(miss.why for miss in answer.misses)),
         steps=sorted({step for miss in answer.misses for step in miss.steps}),
+    )
+
+
+def _left_to_a_person(regulation: Regulation) -> Finding:
+    """A warning stops nothing either way, and nobody can be asked about a result."""
+    asks = regulation.enforce != "warn" and regulation.review == "call"
+    return Finding(
+        regulation=regulation.id,
+        verdict="ask" if asks else regulation.enforce,
+        reason=regulation.text,
+        why=f"it cannot be checked, since {UNHEARD.cause}",
     )
 
 

@@ -15,7 +15,7 @@ from moot.rules.forms import Fact, Vocabulary
 from moot.rules.history import History, Past
 from moot.rules.kinds import CelError, kind_of, known
 from moot.rules.times import timestamp_of
-from moot.rules.values import Unknown
+from moot.rules.values import UNHEARD, Unknown
 
 RESERVED = (*ON_A_CALL, "context", "now", "result", "by")
 
@@ -81,12 +81,15 @@ class Scope:
         return Scope(self.names, self.history, past.tool, past.args, context, self.now, values)
 
     def data(self, check: Check) -> dict[str, Any]:
-        return {
+        data = {
             name: self.history.view(name, check.sees, check.lists[name])
             if name in check.lists
             else self.variable(name)
             for name in check.reads.variables
         }
+        if self.history.unheard:
+            data |= dict.fromkeys(check.lists_of_replies, UNHEARD)
+        return data
 
     def value(self, check: Check) -> Any:
         return known(check.expression.value(self.data(check)))
@@ -113,6 +116,8 @@ class Scope:
             return {key: self._given(key, kind) for key, kind in vocabulary.context.items()}
         if name == "now":
             return timestamp_of(self.now) if self.now else NO_TIME
+        if name == "user_messages" and self.history.unheard:
+            return UNHEARD
         return getattr(self if name in ("tool", "args") else self.history, name)
 
     def _given(self, key: str, kind: str) -> Any:
@@ -141,6 +146,8 @@ class Scope:
                 why = f"{name}: {change.tool} (step {change.step}) came after {fact.tool}"
                 steps = [found.step, change.step]
                 raise NoFact(f"{why} (step {found.step})", f"Call {call} again first.", steps)
+        if self.history.unheard and fact.rests_on_replies:
+            known(UNHEARD)
         self.looked_up[name] = found
         return found.value
 

@@ -40,6 +40,9 @@ class Unknown:
     """Nobody gave it, as with a time or a context that a trace lacks."""
 
 
+UNHEARD = Unknown("the user's words and the agent's replies are not heard here", missing=True)
+
+
 def data_of(value: Any, depth: int = 0) -> Any:
     """A deep copy as plain data, in which a Secret, an Unknown or a long Decimal may remain.
 

@@ -82,6 +82,7 @@ class AuditLines:
             ordered = [lines[number] for number in sorted(lines)]
             trajectory = trajectory_of((line.shown for line in ordered), text_of)
             trace = Trace(first.source, trajectory, name, events=[line.checked for line in ordered])
+            trace.has_words = not any(getattr(line.shown, "unheard", False) for line in ordered)
             trace.moments, trace.log = [line.moment for line in ordered], logs[first.shadow]
             trace.log.conversations.append(trace)
             whole.append(trace)

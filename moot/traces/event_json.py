@@ -19,12 +19,14 @@ _KINDS: dict[str, type[Event]] = {
     "note": Noted,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
+_SELDOM_GIVEN = ("unheard", "candidate")
 _OF_A_STEP = (*(name for name in Review.model_fields if name != "lacking"), "approved", "status")
 
 
 def fields_of(event: Event) -> Fields:
     fields: Fields = {"time": event.time and event.time.isoformat(), "event": _NAMES[type(event)]}
     fields |= {name: getattr(event, name) for name in _parts(type(event)) if name != "step"}
+    fields |= {name: value for name in _SELDOM_GIVEN if (value := getattr(event, name, None))}
     if isinstance(event, Proposed):
         step = event.step
         fields["call"] = {"tool": step.tool, "args": step.args, "id": step.id}
@@ -46,11 +48,12 @@ def event_from(fields: Fields) -> Event:
         text = fields["result" if step.sent else "told"]
         fields = fields | {"step": step.but(args={**call["args"]}, text=text)}
     time = datetime.fromisoformat(fields["time"]) if fields["time"] else None
-    return kind(*(fields[name] for name in _parts(kind)), time=time)
+    seldom = {name: fields[name] for name in _SELDOM_GIVEN if name in fields}
+    return kind(*(fields[name] for name in _parts(kind)), time=time, **seldom)
 
 
 def _parts(kind: type[Event]) -> tuple[str, ...]:
-    """Its fields but for the time."""
+    """Its fields but for the time, and those that are seldom given."""
     return kind.__match_args__
 
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from moot.rules.constitution import Constitution, Example, Regulation
+from moot.rules.examples import passes, situation
 from moot.rules.review import Judge, review_with_judge
 from moot.store.statistics import Rate, proportion
 from moot.tools.tool import InvalidCall, Tool
-from moot.workbench.examples import Calibration, passes, situation
+from moot.workbench.examples import Calibration
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from moot.errors import Problem
-from moot.files.json import to_json
 from moot.files.yaml import Place
-from moot.records.trajectory import REPLY, Call, Review
-from moot.rules.cel import readable
+from moot.records.trajectory import REPLY, Call
 from moot.rules.check import lacking
-from moot.rules.clauses.limit import spent_in
-from moot.rules.constitution import Constitution, Example, Regulation, Words
-from moot.rules.history import History
-from moot.rules.review import Judge, review, review_result, review_with_judge
+from moot.rules.constitution import Constitution
+from moot.rules.examples import Complaint, try_example
+from moot.rules.review import Judge
 from moot.store.statistics import Rate
 from moot.tools.tool import InvalidCall, Tool
 
@@ -82,36 +78,17 @@ async def run_examples(
         else:
             tested.examples += len(regulation.examples)
             for n, example in enumerate(regulation.examples):
-                complaint, broken = await _try(regulation, example, tools, judge)
+                try:
+                    complaint = await try_example(regulation, example, tools, judge)
+                except InvalidCall as error:
+                    complaint = Complaint(str(error))
                 if complaint is None:
                     tested.passed += 1
                     continue
-                name = f"'{example.name}'" if example.name else n + 1
-                message = f"fails example {name}: {complaint}"
+                message = complaint.about(regulation, n)
                 tested.problems.append(constitution.problem(regulation, message, "examples", n))
-                tested.broken += broken
+                tested.broken += complaint.broken
     return tested
-
-
-async def _try(
-    regulation: Regulation, example: Example, tools: Mapping[str, Tool], judge: Judge | None
-) -> tuple[str | None, bool]:
-    try:
-        call, history = situation(example, tools)
-    except InvalidCall as error:
-        return str(error), False
-    alone = Constitution("", (regulation,))
-    if regulation.review == "result":
-        found = review_result(alone, call, _output(example.call.result), history)
-    else:
-        found = await review_with_judge(alone, call, history, judge)
-    if found.verdict == "error":
-        return f"{found.findings[0].reason}.", True
-    if agrees(example, found):
-        return None, False
-    if not regulation.covers(call.tool):
-        return f"it must stop {call}, and does not cover that tool.", False
-    return f"it must {'allow' if example.allow else 'stop'} {call}, and does not.", False
 
 
 def unknown_in_examples(
@@ -129,43 +106,3 @@ def unknown_in_examples(
         for call in (*example.history, example.call)
         if isinstance(call, Call) and call.tool not in names
     ]
-
-
-def passes(regulation: Regulation, example: Example, tools: Mapping[str, Tool]) -> bool:
-    """With no judge, a prose regulation passes if each call to stop would reach one."""
-    alone = Constitution("", (regulation,))
-    call, history = situation(example, tools)
-    if regulation.review == "result":
-        return agrees(example, review_result(alone, call, _output(example.call.result), history))
-    found = review(alone, call, history, explain=False)
-    return bool(found.unchecked) or agrees(example, found)
-
-
-def agrees(example: Example, found: Review) -> bool:
-    """`stop` is met by any violation, whether it blocks, asks or warns."""
-    return found.verdict != "error" and bool(found.findings) == bool(example.stop)
-
-
-def situation(example: Example, tools: Mapping[str, Tool]) -> tuple[Call, History]:
-    """The call and the history, with defaults filled in for known tools. Raises InvalidCall."""
-
-    def complete(call: Call) -> Call:
-        tool = tools.get(call.tool)
-        return Call(tool=call.tool, args=tool.validate(call.args) if tool else call.args)
-
-    history, others = History(example.user), History()
-    history.context = others.context = readable(example.context)
-    history.elsewhere = partial(spent_in, others.attempts)
-    for past in example.history:
-        if isinstance(past, Words):
-            history.hear(past.user)
-            continue
-        its = others if past.elsewhere else history
-        its.now = past.time or example.now
-        its.add(past.tool, complete(past).args, _output(past.result), ok=past.status == "ok")
-    history.now = example.now
-    return complete(example.call), history
-
-
-def _output(result: object) -> str:
-    return result if isinstance(result, str) else "" if result is None else to_json(result)

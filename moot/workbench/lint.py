@@ -15,6 +15,7 @@ from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError
 from moot.rules.check import TRACES
 from moot.rules.constitution import Constitution, Regulation
+from moot.rules.examples import situation
 from moot.rules.loading import load_leniently, locate
 from moot.rules.scope import Names
 from moot.suites.trace_sources import Source
@@ -23,7 +24,7 @@ from moot.traces.trace import Trace
 from moot.workbench import shapes
 from moot.workbench.check_reader import CheckReader
 from moot.workbench.constants import date_fields, failing_constants, timestamps_of_dates
-from moot.workbench.examples import situation, unknown_in_examples
+from moot.workbench.examples import unknown_in_examples
 from moot.workbench.form_lint import fact_mistakes, form_mistakes, unmatched_facts
 from moot.workbench.pieces import names_used, origins, written_checks
 from moot.workbench.replayer import Replayer

@@ -7,9 +7,10 @@ from moot.domains.domain import Domain
 from moot.errors import Problem
 from moot.rules.cel import CelError
 from moot.rules.constitution import Constitution, Regulation
+from moot.rules.examples import passes
 from moot.tools.tool import InvalidCall, Tool
 from moot.workbench import variants
-from moot.workbench.examples import Mutant, passes
+from moot.workbench.examples import Mutant
 from moot.workbench.pieces import names_used
 from moot.workbench.reference_plans import reference_plans
 from moot.workbench.variants import Variant

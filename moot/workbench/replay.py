@@ -157,6 +157,7 @@ async def _logged(
         history.now = event.time or supplied.now
         history.elsewhere = totals.before(trace, trace.moments[n]) if totals else None
         if isinstance(event, Proposed):
+            history.unheard = event.unheard
             if event.constitution == constitution.hash:
                 same_rules.add(event.key)
             places[event.key], step = len(steps), trace.trajectory.steps[len(steps)]

@@ -15,6 +15,8 @@ def write_record(history: History, withheld: Container[int] = ()) -> str:
     and no result of the `withheld` steps."""
     lines = [f"CONTEXT: {text_of(_masked(history.context))}"] if history.context else []
     clock = ""
+    if history.unheard:
+        lines.append("The user's words and the agent's replies were not recorded.")
     for past in history.in_order():
         if not isinstance(past, Past):
             lines.append(f"USER: {to_json(past)}")

@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 
 import moot
 from moot.rules.constitution import Example, Regulation
+from moot.rules.examples import situation
 from moot.rules.forms import Consent, Fact, Limit, Source, Vocabulary
 from moot.rules.loading import built_in, load
 from moot.rules.review import review
-from moot.workbench.examples import situation
 from moot.workbench.gate.compare import compare
 
 from support import ROOT

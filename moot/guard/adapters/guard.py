@@ -69,10 +69,13 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         audit: str | Path | None = None,
         mask: str | Iterable[str] = (),
         clock: Callable[[], datetime] | None = None,
+        reload: bool = False,
+        candidate: str | Path | None = None,
     ) -> None:
         if record is not None and (not callable(record) or iscoroutinefunction(record)):
             raise InputError("The guard's `record` must be a plain function that takes a step.")
         keeping: dict[str, Any] = {"store": store, "audit": audit, "mask": mask, "clock": clock}
+        keeping |= {"reload": reload, "candidate": candidate}
         inspector = Inspector(constitution, judge=judge, shadow=shadow, tools=tools, **keeping)
         self._rules = replace(inspector._rules, logs=record is None)
         self._runs = Runs(self._rules, inspector._ledger, store is not None, record)

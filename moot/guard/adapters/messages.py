@@ -15,7 +15,7 @@ from langchain_core.messages import (
 from moot.errors import InputError
 from moot.files.json import digest, storable
 from moot.guard.decision import as_dict
-from moot.guard.desk import Rules
+from moot.guard.in_force import Rules
 from moot.guard.ledger import Record
 from moot.records.events import Event, Heard, Noted, Proposed, events_of
 from moot.records.trajectory import REPLY, Step

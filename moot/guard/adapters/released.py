@@ -12,7 +12,7 @@ from moot.guard.adapters import outputs
 from moot.guard.adapters.checkpoints import CheckpointStore
 from moot.guard.adapters.messages import as_recorded, last_ai, name_of, seen
 from moot.guard.adapters.notes import Place
-from moot.guard.desk import Rules
+from moot.guard.in_force import Rules
 from moot.guard.ledger import Record
 from moot.records.events import Heard, Noted, Proposed
 from moot.records.trajectory import REPLY, Step

@@ -18,7 +18,8 @@ from moot.guard.adapters.langgraph_private import saver_in
 from moot.guard.adapters.messages import Look
 from moot.guard.adapters.turns import Turnstile
 from moot.guard.conversation import read_context
-from moot.guard.desk import Desk, Rules
+from moot.guard.desk import Desk
+from moot.guard.in_force import Rules
 from moot.guard.ledger import Ledger, Record
 from moot.guard.log import log, without_secrets
 from moot.guard.stores import Store
@@ -126,7 +127,7 @@ class Runs:
         # A subagent may be given its caller's stream writer, and a thread of its own.
         ledger = own if caller or saver or (thread and self.has_a_store) else lasting.ledger
         is_subagent = bool(caller) or "lc_tool_call_id" in config.get("metadata", {})
-        declared = self.rules.constitution.vocabulary.context
+        declared = self.rules.context_keys
         context = None if caller else _context_in(runtime, declared, logged=bool(ledger.audit))
         desk = Desk(self.rules, ledger, blocking, context)
         return Run(desk, config, checkpoints, is_subagent, self.record, lasting)

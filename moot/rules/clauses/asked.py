@@ -23,6 +23,7 @@ class Asked(Clause):
         self.words, self.pattern = words, re.compile(f"{_STARTS}(?:{'|'.join(phrases)})")
 
     def test(self, scope: Scope, *, explain: bool) -> Miss | None:
+        scope.history.require_hearing()
         heard = scope.history.index(self, partial(_Heard, self.pattern, scope.history))
         if heard.places:
             return None

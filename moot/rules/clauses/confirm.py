@@ -86,6 +86,7 @@ class Confirm(Clause):
         return {n: items for n in self.arguments if (items := argument(args, n.split(".")))}
 
     def test(self, scope: Scope, *, explain: bool) -> Miss | None:
+        scope.history.require_hearing()
         since = scope.history.index(self, partial(_SinceTheReply, self))
         values = self.values_in(scope.args)
         details = f"the {' and '.join(values)}" if values else "what you will do"

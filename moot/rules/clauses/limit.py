@@ -10,6 +10,7 @@ from typing import Any
 
 from moot.files.json import digest
 from moot.records.times import length_of
+from moot.records.trajectory import REPLY
 from moot.rules.arithmetic import exact, is_finite
 from moot.rules.check import Check
 from moot.rules.clauses import Clause, Miss, calls_to, fields
@@ -98,6 +99,8 @@ class Limited(Clause):
         if before + amount <= most:
             if start and before + amount + tally.untimed > most:
                 raise NotGiven("the times of earlier calls are not known")
+            if self.covers(REPLY):
+                scope.history.require_hearing()
             return None
         latest = tally.steps[-_STEPS_SHOWN:]
         steps = [step for step, time in latest if not (start and time and time <= start)]

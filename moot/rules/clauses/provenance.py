@@ -8,6 +8,7 @@ from typing import Any
 
 from moot.errors import suggest
 from moot.files.json import to_json
+from moot.records.trajectory import REPLY
 from moot.rules.check import Check
 from moot.rules.clauses import Clause, Miss, argument, at, calls_to, fields, is_a_name, leaves
 from moot.rules.explain import shown
@@ -51,6 +52,8 @@ class Origin:
             return any(_fits(part, value, mention) for part in leaves(scope.value(self.given)))
         if not self.tool:
             return bool(mentions(known(scope.history.user), value))
+        if self.tool == REPLY:
+            scope.history.require_hearing()
         results = scope.history.index(self, partial(_Results, self))
         if mention:
             texts = reversed(results.calls.items())

@@ -8,10 +8,10 @@ from typing import Any, TypeVar, cast
 from moot.errors import InputError
 from moot.records.trajectory import REPLY, Call, Finding
 from moot.rules.constitution import Constitution, Example, Words
+from moot.rules.examples import situation
 from moot.rules.history import History
 from moot.rules.review import may_approve, review, review_result
 from moot.tools.tool import InvalidCall, Tool
-from moot.workbench.examples import situation
 
 T = TypeVar("T")
 Scene = dict[str, Any]

@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
 from moot.guard.stores import WAIT_SECONDS, Lines, Store, Unrecorded
-from moot.records.events import Answered, Event, Heard, Noted, Proposed
+from moot.records.events import Answered, Event, Heard, Noted, Proposed, Returned
 from moot.rules.clauses.limit import Tally
 from moot.rules.history import History
 from moot.rules.values import read_exact, write_exact
@@ -23,7 +23,19 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RECORDS_AT_HAND = 256
+_RECORDS_AT_HAND = 512
+
+
+@dataclass(slots=True)
+class Fate:
+    """What became of one call, so that a request that is repeated can get the same answer."""
+
+    name: str
+    """The call's own id, or else the key that it was first reviewed under."""
+    proposed: Proposed
+    """The latest review. There is another if the call needed more than the approval it got."""
+    answered: Answered | None = None
+    returned: Returned | None = None
 
 
 @dataclass
@@ -41,6 +53,11 @@ class Record:
     """The tool and the id of every call."""
     ids: dict[str, str] = field(default_factory=dict)
     """Each call's own id, by its key."""
+    fates: dict[str, Fate] = field(default_factory=dict)
+    """By each call's id, and by its keys."""
+    asking_until: datetime | Literal[False] | None = None
+    """Set in a transaction, to put it on the store's list of those with questions, or (False) to
+    take it off."""
     private: set[str] = field(default_factory=set)
     stored: int = 0
     logged: int = 0
@@ -52,6 +69,7 @@ class Record:
     """Of a shared total: by each conversation, and under None by all of them."""
     _total: Callable[[str], "Record"] | None = None
     _new: list[Fields] = field(default_factory=list)
+    _reviewed_again: Fate | None = None
 
     def add(self, event: Event) -> None:
         event.time = event.time or self.now
@@ -79,9 +97,24 @@ class Record:
                 asked := self.history.waiting.get(key)
             ) and asked.message:
                 self.sendings[asked.message][asked.step.id] += 1
+        self._follow(event)
         self.logged += 1
         self.changes += not isinstance(event, Proposed) or event.sent
         self.history.take(event)
+
+    def _follow(self, event: Event) -> None:
+        again, self._reviewed_again = self._reviewed_again, None
+        match event:
+            case Proposed(step, key=key) if again and again.proposed.step.id == step.id:
+                again.proposed, again.answered, self.fates[key] = event, None, again
+            case Proposed(step, key=key) if key:
+                self.fates[key] = self.fates[step.id or key] = Fate(step.id or key, event)
+            case Answered(key, approved, sent) if key in self.fates:
+                self.fates[key].answered = event
+                if approved and not sent:  # the review that held it back is the next event
+                    self._reviewed_again = self.fates[key]
+            case Returned(key) if key in self.fates:
+                self.fates[key].returned = event
 
     def share(self, total: Callable[[str], "Record"] | None) -> None:
         """For one transaction, in which `total` opens and holds a shared total's record."""
@@ -125,8 +158,9 @@ class AtHand:
 
     def remember(self, key: str, record: Record) -> None:
         self.records[key] = record
-        for old in list(self.records)[:-_RECORDS_AT_HAND]:
-            self.records.pop(old, None)
+        if len(self.records) > _RECORDS_AT_HAND:
+            for old in list(self.records)[: _RECORDS_AT_HAND // 8]:
+                self.records.pop(old, None)
 
 
 @dataclass(frozen=True)
@@ -176,6 +210,7 @@ class Ledger:
                 for each, lines, _ in held.values():
                     new = each.drain()
                     lines.new = [write_exact(fields) for fields in new]
+                    lines.asking_until, each.asking_until = each.asking_until, None
                     logged += [fields for fields in new if "number" in fields]
                 self.log(logged, record)
                 unstored.callback(self._void, logged, record)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import Literal, Protocol
 from uuid import uuid4
 
 FORMAT = 1
@@ -24,6 +24,8 @@ class Lines:
     """Tells a conversation from an earlier one that had its name and has been deleted."""
     found: list[str]
     new: list[str] = field(default_factory=list)
+    asking_until: datetime | Literal[False] | None = None
+    """A time lists the conversation among those with questions, and False takes it off the list."""
 
 
 class Store(Protocol):
@@ -37,6 +39,7 @@ class Store(Protocol):
 class MemoryStore:
     def __init__(self) -> None:
         self._conversations: dict[str, tuple[str, list[str], datetime]] = {}
+        self._asking: dict[str, datetime] = {}
 
     @contextmanager
     def transaction(self, key: str, record: str, known: int, now: datetime) -> Iterator[Lines]:
@@ -44,7 +47,17 @@ class MemoryStore:
         yield (lines := Lines(own, kept[known if own == record else 0 :]))
         kept += lines.new
         self._conversations[key] = own, kept, now
+        if lines.asking_until:
+            self._asking[key] = lines.asking_until
+        elif lines.asking_until is False:
+            self._asking.pop(key, None)
 
-    def expire(self, before: datetime) -> int:
-        old = [key for key, (*_, used) in list(self._conversations.items()) if used < before]
+    def asking(self) -> list[tuple[str, datetime]]:
+        """The conversations with questions, and when each one's first expires: soonest first."""
+        return sorted(self._asking.copy().items(), key=lambda listed: listed[1])
+
+    def expire(self, before: datetime, prefix: str = "") -> int:
+        """Deletes those whose keys start so, if they have not been used since then."""
+        kept = self._conversations.copy().items()
+        old = [key for key, (*_, used) in kept if used < before and key.startswith(prefix)]
         return sum(self._conversations.pop(key, None) is not None for key in old)

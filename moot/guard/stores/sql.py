@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -40,6 +40,9 @@ _SINCE = (
     .where(_EVENTS.c.record == sql.bindparam("own"), _EVENTS.c.number >= sql.bindparam("start"))
     .order_by(_EVENTS.c.number)
 )
+_ASKING = "asking/"
+"""Starts the name of a row with no events, which says that a conversation has questions. Its
+`used` is when the first of them expires."""
 _POSTGRESQL_WAITS = {"connect_timeout": "10", "tcp_user_timeout": str(WAIT_SECONDS * 1000)}
 _SETTING_UP = 0x6D6F6F74
 """The number of PostgreSQL's advisory lock on making the tables."""
@@ -77,10 +80,27 @@ class SqlStore:
             numbered = enumerate(lines.new, start + len(lines.found))
             if rows := [{"record": own, "number": n, "event": line} for n, line in numbered]:
                 connection.execute(_EVENTS.insert(), rows)
+            if lines.asking_until:
+                row = {"name": _ASKING + key, "record": uuid4().hex}
+                connection.execute(self._hold, row | {"used": lines.asking_until.timestamp()}).all()
+            elif lines.asking_until is False:
+                listed = _CONVERSATIONS.c.name == _ASKING + key
+                connection.execute(_CONVERSATIONS.delete().where(listed))
 
-    def expire(self, before: datetime) -> int:
+    def asking(self) -> list[tuple[str, datetime]]:
+        """The conversations with questions, and when each one's first expires: soonest first."""
+        name, until = _CONVERSATIONS.c.name, _CONVERSATIONS.c.used
+        # A range uses the index, in any collation. No other name starts with this letter.
+        listed = sql.select(name, until).where(name > "a", name < "b")
         with self._connected() as connection:
-            old = _CONVERSATIONS.c.used < before.timestamp()
+            rows = sorted(connection.execute(listed), key=lambda row: row[1])
+        return [(key.removeprefix(_ASKING), datetime.fromtimestamp(at, UTC)) for key, at in rows]
+
+    def expire(self, before: datetime, prefix: str = "") -> int:
+        """Deletes those whose keys start so, if they have not been used since then."""
+        starts_so = sql.func.substr(_CONVERSATIONS.c.name, 1, len(prefix)) == prefix
+        with self._connected() as connection:
+            old = (_CONVERSATIONS.c.used < before.timestamp()) & starts_so
             return connection.execute(_CONVERSATIONS.delete().where(old)).rowcount
 
     @contextmanager

@@ -107,6 +107,7 @@ async def _hear(desk: Desk, text: str) -> None:
 
 
 async def _review(desk: Desk, call: Any) -> Decision:
+    desk = await desk.up_to_date()  # new rules may fit tools that the old ones did not
     try:
         step = admitted(desk, read_call(call))
     except ValueError:

@@ -97,7 +97,7 @@ class Desk:
         A judge is too slow to hold the conversation for. It works on a copy, and is asked again
         if the history has changed by the time that it has answered.
         """
-        desk, judged = await self._up_to_date(), dict[int, Review]()
+        desk, judged = await self.up_to_date(), dict[int, Review]()
         rules = desk.rules
 
         def decide(record: Record) -> Decision | _Unjudged:
@@ -127,7 +127,7 @@ class Desk:
     async def review_alone(self, step: Step, history: History) -> Decision:
         """Against a history that the caller keeps. In the audit log it is a conversation of its
         own, which holds that history too."""
-        return await (await self._up_to_date())._review_alone(step, history)
+        return await (await self.up_to_date())._review_alone(step, history)
 
     async def _review_alone(self, step: Step, history: History) -> Decision:
         history = history.at(self.rules.now(), self.context or history.context)
@@ -151,7 +151,7 @@ class Desk:
     async def answer(
         self, asked: Step, key: str, approved: bool, by: str | None, *, counts: bool = True
     ) -> Decision:
-        return await (await self._up_to_date())._answer(asked, key, approved, by, counts)
+        return await (await self.up_to_date())._answer(asked, key, approved, by, counts)
 
     async def _answer(
         self, asked: Step, key: str, approved: bool, by: str | None, counts: bool
@@ -189,7 +189,7 @@ class Desk:
     ) -> Decision | None:
         """Whether the model may see the result. `name` is the call's key or id, and the answer is
         None if no such call waits for one. With no tool named, `sent` may be a call to any."""
-        fixed = (await self._up_to_date()).rules
+        fixed = (await self.up_to_date()).rules
         rules, candidate = fixed.constitution, fixed.candidate
         covering = rules.covering(sent.tool) if sent.tool else rules.regulations
         unreviewed = ok and any(regulation.review == "result" for regulation in covering)
@@ -282,7 +282,7 @@ class Desk:
         record.hold(spending)
         return spending
 
-    async def _up_to_date(self) -> "Desk":
+    async def up_to_date(self) -> "Desk":
         """With any edit to the rules taken up, and no other until its decision is made."""
         if not self.rules.reloads:
             return self

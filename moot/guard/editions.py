@@ -40,11 +40,15 @@ class Editions:
     def take_up_edits(self, schemas: Schemas, judge: Judge | None) -> None:
         """A file that is not reloaded has none."""
 
+    def look_again(self) -> None:
+        """The tools have changed, so an edit that did not fit them may fit now."""
+
 
 class _Reloading(Editions):
     def __init__(self, name: str | Path, role: str) -> None:
         self._path, self._role = loading.locate(name).absolute(), role
         self._lock = threading.Lock()
+        self._refused = False
         super().__init__(_open(name, disk := _WatchedDisk(self._path)))
         self.reloads, self._stamps = True, disk.stamps
 
@@ -67,12 +71,17 @@ class _Reloading(Editions):
             time.sleep(max(0, started + SETTLING_SECONDS - time.monotonic()))
             if _stamps_of(disk.stamps) != disk.stamps:
                 return  # it is still being written, and the next review looks again
+            self._refused = bool(problems)
             if new is None or problems:
                 self._say("was not taken up. It stays as it was", InputError(*problems))
             elif new.hash != self.current.hash:
                 old, self.current = self.current, new
                 self._say("was taken up", _what_changed(old, new, judged=judge is not None))
             self._stamps = disk.stamps
+
+    def look_again(self) -> None:
+        if self._refused:
+            self._stamps = {self._path: ()}
 
     def _faults(self, new: Constitution, schemas: Schemas, judge: Judge | None) -> list[Problem]:
         if self.current.regulations and not new.regulations:

@@ -40,7 +40,7 @@ class Rules:
 
     @property
     def candidate(self) -> Candidate | None:
-        return self.tried and Candidate(self.tried.current, self.constitution)
+        return Candidate(self.tried.current, self.constitution) if self.tried else None
 
     @property
     def context_keys(self) -> set[str]:

@@ -34,6 +34,7 @@ class Fate:
     """The call's own id, or else the key that it was first reviewed under."""
     proposed: Proposed
     """The latest review. There is another if the call needed more than the approval it got."""
+    reviews: int = 1
     answered: Answered | None = None
     returned: Returned | None = None
 
@@ -107,6 +108,7 @@ class Record:
         match event:
             case Proposed(step, key=key) if again and again.proposed.step.id == step.id:
                 again.proposed, again.answered, self.fates[key] = event, None, again
+                again.reviews += 1
             case Proposed(step, key=key) if key:
                 self.fates[key] = self.fates[step.id or key] = Fate(step.id or key, event)
             case Answered(key, approved, sent) if key in self.fates:

@@ -44,6 +44,8 @@ _ASKING = "asking/"
 """Starts the name of a row with no events, which says that a conversation has questions. Its
 `used` is when the first of them expires."""
 _POSTGRESQL_WAITS = {"connect_timeout": "10", "tcp_user_timeout": str(WAIT_SECONDS * 1000)}
+_CONNECTIONS = 5
+"""As many as SQLAlchemy's pool keeps open."""
 _SETTING_UP = 0x6D6F6F74
 """The number of PostgreSQL's advisory lock on making the tables."""
 
@@ -56,6 +58,8 @@ class SqlStore:
         self._name, self._is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
         self._engine, self._process, self._ready = _engine_for(url), os.getpid(), False
         self._open = threading.local()
+        self.writers = 1 if self._is_file else _CONNECTIONS
+        """How many threads can be in a transaction at once without waiting for each other."""
         insert = (sqlite if self._is_file else postgresql).insert(_CONVERSATIONS)
         # As a transaction's first statement, it takes SQLite's write lock or PostgreSQL's row lock.
         self._hold = insert.on_conflict_do_update(

@@ -1,0 +1,38 @@
+"""Deleting what has been unused, without lowering a total that a limit still reads."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from moot.guard.in_force import Rules
+from moot.guard.stores import MemoryStore
+from moot.records.times import length_of
+
+if TYPE_CHECKING:
+    from moot.guard.stores.sql import SqlStore
+
+_LONGEST_DAY = timedelta(hours=26)
+_CENTURY = timedelta(days=36_500)
+
+
+def forget_unused(
+    store: "MemoryStore | SqlStore", mode: str, rules: Rules, keep: timedelta
+) -> None:
+    """A shared total goes only when its window has passed. One with no window stays, and so does
+    one that these rules do not know, since another server's may read it."""
+    constitutions = [
+        rules.constitution,
+        *([rules.candidate.constitution] if rules.candidate else []),
+    ]
+    limits = [(r.id, r.limit) for each in constitutions for r in each.regulations if r.limit]
+    now = rules.now()
+    own = [_window(limit.within) for _, limit in limits if limit.within and not limit.shared]
+    store.expire(now - max([keep, *own]), f"{mode}/")
+    for name in {name for name, limit in limits if limit.shared and limit.per}:
+        # An id may hold a slash, and so start as the name of another regulation's total does.
+        windows = [limit.within for id, limit in limits if f"{id}/".startswith(f"{name}/")]
+        if all(windows):
+            store.expire(now - max(keep, *map(_window, windows)), f"{mode}-total/{name}/")
+
+
+def _window(within: str) -> timedelta:
+    return min(length_of(within) or _LONGEST_DAY, _CENTURY)

@@ -1,0 +1,235 @@
+"""An inspector for callers in other processes, whose requests may be repeated, late or lost."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from moot.concurrency import in_background
+from moot.errors import InputError
+from moot.guard.conversation import admitted, read_context
+from moot.guard.decision import Decision, read_call
+from moot.guard.desk import RECORD
+from moot.guard.inspector import Inspector
+from moot.guard.ledger import Fate, Record
+from moot.guard.log import without_secrets
+from moot.guard.retention import forget_unused
+from moot.guard.served_desk import ServedDesk, expiry_of
+from moot.guard.standing import Question, Refused, Standing, decision_on, fate_of, same, standing_of
+from moot.records.events import ContextGiven, Heard
+from moot.records.trajectory import Step
+from moot.rules.cel import readable
+from moot.rules.history import users_words
+
+QUESTION_WAIT = timedelta(minutes=15)
+KEPT_IN_MEMORY = timedelta(days=1)
+_BETWEEN_DELETIONS = timedelta(minutes=10)
+
+
+class ServedInspector(Inspector):
+    """`question_wait` is how long a question waits before it becomes a no. `keep` is how long an
+    unused conversation is kept: by default, for ever in a store, and for a day in memory.
+
+    Its methods raise InputError, Refused, or Unrecorded if the store or the audit log fails.
+    """
+
+    def __init__(
+        self,
+        constitution: str | Path,
+        *,
+        question_wait: timedelta = QUESTION_WAIT,
+        keep: timedelta | None = None,
+        **keywords: Any,
+    ) -> None:
+        if question_wait <= timedelta(0):
+            raise InputError("A question must wait for at least a second.")
+        if keep is not None and keep < question_wait:
+            raise InputError(
+                "A conversation must be kept for at least as long as a question waits. "
+                "Raise --keep, or lower --question-wait."
+            )
+        super().__init__(constitution, **keywords)
+        self._question_wait = question_wait
+        self._keep = keep or (None if self._database else max(KEPT_IN_MEMORY, question_wait))
+        self._forgot = datetime.min.replace(tzinfo=UTC)
+        self._store = self._database or self._memory
+        self._mode = self._desk("any", blocking=False).ledger.key.partition("/")[0]
+        self._threads = ThreadPoolExecutor(self._database.writers if self._database else 1)
+
+    @property
+    def asks(self) -> bool:
+        """Whether a regulation can make a call wait for a person."""
+        regulations = self._rules.constitution.regulations
+        return not self._rules.shadow and any(each.enforce == "ask" for each in regulations)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def open(self, conversation: str, context: Any) -> None:
+        """The context is set once, before the first call. The same one again changes nothing."""
+        given = read_context(context)
+
+        def set_once(record: Record) -> None:
+            known = record.history.context
+            if given is None or same(readable(given), known):
+                return
+            if known is not None:
+                raise Refused("conflict", "This conversation has another context, which is fixed.")
+            if not record.fates:
+                record.add(ContextGiven(given))
+            elif given:
+                raise Refused(
+                    "conflict",
+                    "Calls in this conversation were reviewed with no context, so it cannot be "
+                    "given one now. Send the context first, in a new conversation.",
+                )
+
+        await self._served(conversation).read(set_once)
+
+    async def hear(self, conversation: str, text: str, id: str = "") -> None:
+        words = users_words(text)
+
+        def hear_once(record: Record) -> None:
+            if id not in record.heard:
+                record.add(Heard(words, id))
+            elif record.heard[id] != words:
+                raise Refused("conflict", f"Other words of the user's have the id {id!r:.80}.")
+
+        await self._served(conversation).read(hear_once)
+
+    async def review(self, conversation: str, name: str, args: Any, id: str = "") -> Standing:
+        """A call that has been reviewed under this id is not counted again."""
+        desk = self._served(conversation)
+        step = admitted(desk, read_call({"name": name, "args": args})).but(id=id)
+
+        def earlier(record: Record) -> Decision | None:
+            if (fate := record.fates.get(id)) is None:
+                return None
+            if not _is_the_call(fate.proposed.step, step):
+                raise Refused("conflict", f"Another call has the id {id!r:.80}. Use a new id.")
+            return standing_of(desk, record, fate).decision
+
+        decision = await desk.review(step, earlier=earlier)
+        return (
+            await self.standing(conversation, decision.id) if decision.waits else Standing(decision)
+        )
+
+    async def standing(self, conversation: str, id: str) -> Standing:
+        desk = self._served(conversation)
+        return await desk.read(lambda record: standing_of(desk, record, fate_of(record, id)))
+
+    async def record(self, conversation: str, id: str, result: Any, ok: bool) -> Decision:
+        """Whether the model may see the result. The same result again gets the same answer."""
+        desk = self._served(conversation)
+
+        def recorded(record: Record) -> Decision | str:
+            """Or else the key of the call, which still waits for its result."""
+            fate = fate_of(record, id)
+            if returned := fate.returned:
+                if not same([returned.result, returned.ok], [result, ok]):
+                    raise Refused("conflict", f"The call {id!r:.80} already has another result.")
+                return decision_on(desk, fate, returned)
+            if fate.proposed.key not in record.history.unreturned:
+                why = "it was not allowed, or it is a reply"
+                raise Refused("conflict", f"The call {id!r:.80} can have no result: {why}.")
+            return fate.proposed.key
+
+        # Nearly always, the first try finds the call and is the only transaction.
+        name, stored = id, list[Decision]()
+        while True:
+            await desk.returned(
+                Step(tool="", id=id), name, result, ok, lambda _, d: stored.append(d)
+            )
+            if stored:
+                return stored[0]
+            if isinstance(found := await desk.read(recorded), Decision):
+                return found
+            name = found
+
+    async def answer(self, conversation: str, id: str, approved: bool, by: str) -> Standing:
+        """A question that is asked anew has another id, so a repeated answer cannot reach it."""
+        desk = self._served(conversation)
+
+        def waiting(record: Record) -> Decision:
+            fate = fate_of(record, id)
+            if fate.proposed.key not in record.history.waiting or id != _question_id(fate):
+                why = "It has been answered, has expired, or was never asked"
+                raise Refused("conflict", f"No question waits under the id {id!r:.80}. {why}.")
+            return standing_of(desk, record, fate).decision
+
+        asked = await desk.read(waiting)
+        decision = await desk.answer(asked, asked.key, approved, by)
+        if is_unrecorded(decision):
+            await desk.read(waiting)  # it raises, if another answer came first
+            return Standing(decision)
+        if decision.waits and decision.key == asked.key:
+            why = "The regulation's `approver` does not accept them, so the question still waits"
+            raise Refused("forbidden", f"{by!r:.80} may not approve this call. {why}.")
+        if decision.waits:
+            return await self.standing(conversation, asked.id)
+        return Standing(decision.but(id=asked.id))
+
+    async def questions(self, most: int) -> list[Question]:
+        """Of all the servers on this store, starting with those that expire soonest."""
+        found: list[Question] = []
+        for conversation in await self._asking(overdue_only=False):
+            if len(found) < most:
+                found += await self._questions_in(conversation)
+        return sorted(found, key=lambda question: question.expires)[:most]
+
+    async def tidy(self) -> None:
+        """Records the no of each question that has expired, and deletes what has been unused."""
+        for conversation in await self._asking(overdue_only=True):
+            await self._questions_in(conversation)
+        now = self._rules.now()
+        if self._keep and now - self._forgot >= min(self._keep, _BETWEEN_DELETIONS):
+            self._forgot = now
+            forget = partial(forget_unused, self._store, self._mode, self._rules, self._keep)
+            await self._served("any")._waiting(forget)
+
+    async def _asking(self, *, overdue_only: bool) -> list[str]:
+        prefix, now = f"{self._mode}/", self._rules.now()
+        return [
+            key.removeprefix(prefix)
+            for key, until in await in_background(self._store.asking)
+            if key.startswith(prefix) and (until <= now or not overdue_only)
+        ]
+
+    async def _questions_in(self, conversation: str) -> list[Question]:
+        desk = self._served(conversation)
+
+        def questions(record: Record) -> list[Question]:
+            if not record.history.waiting:
+                record.asking_until = False  # an Inspector in Python may have answered them
+            return [
+                Question(conversation, record.history.context, shown(record, key), expires)
+                for key in record.history.waiting
+                if (expires := expiry_of(record, key))
+            ]
+
+        def shown(record: Record, key: str) -> Decision:
+            decision = desk.as_decision(record.history.waiting[key])
+            starred = without_secrets(decision)
+            id = _question_id(record.fates[key])
+            return decision.but(id=id, args=starred.args, findings=starred.findings)
+
+        return await desk.read(questions)
+
+    def _served(self, conversation: str) -> ServedDesk:
+        desk = self._desk(conversation, blocking=False)
+        return ServedDesk(**vars(desk), question_wait=self._question_wait, threads=self._threads)
+
+
+def is_unrecorded(decision: Decision) -> bool:
+    """Whether it stands for a store or an audit log that failed."""
+    return not decision.allowed and any(f.regulation == RECORD for f in decision.findings)
+
+
+def _is_the_call(one: Step, other: Step) -> bool:
+    return one.tool == other.tool and same(one.args, other.args)
+
+
+def _question_id(fate: Fate) -> str:
+    """The call's id, or if the call has been asked about before, the key of this asking."""
+    return fate.proposed.key if fate.reviews > 1 else fate.name

@@ -1,0 +1,75 @@
+"""Where a call stands now, worked out from its record, for a caller that may ask many times."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from moot.guard.decision import Decision
+from moot.guard.desk import Desk
+from moot.guard.ledger import Fate, Record
+from moot.guard.served_desk import EXPIRED, expiry_of
+from moot.records.events import Returned
+from moot.records.trajectory import SEVERITY, Finding, Review, Step
+
+TOO_LATE = "Not done: it needed approval, and nobody answered in time. {reasons}"
+
+
+class Refused(Exception):
+    """The request does not fit what the conversation holds. Nothing was added to it."""
+
+    def __init__(self, kind: Literal["unknown", "conflict", "forbidden"], text: str) -> None:
+        super().__init__(text)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Standing:
+    decision: Decision
+    expires: datetime | None = None
+    """Of a question that waits."""
+
+
+@dataclass(frozen=True)
+class Question:
+    conversation: str
+    context: dict[str, Any] | None
+    decision: Decision
+    expires: datetime
+
+
+def fate_of(record: Record, id: str) -> Fate:
+    if (fate := record.fates.get(id)) is None:
+        raise Refused("unknown", f"No call in this conversation has the id {id!r:.80}.")
+    return fate
+
+
+def standing_of(desk: Desk, record: Record, fate: Fate) -> Standing:
+    """A call whose result is in has run. Allowing it again would let a sending go uncounted."""
+    if fate.returned:
+        raise Refused(
+            "conflict",
+            f"The call with the id {fate.name!r:.80} has been made, and its result is recorded. "
+            "To make it again, have it reviewed under a new id.",
+        )
+    decision = desk.as_decision(fate.proposed, fate.answered.sent if fate.answered else None)
+    decision.id = fate.name
+    if fate.answered and fate.answered.by == EXPIRED and not decision.allowed:
+        decision.text = TOO_LATE.format(reasons=decision.reasons)
+    return Standing(decision, expiry_of(record, decision.key) if decision.waits else None)
+
+
+def decision_on(desk: Desk, fate: Fate, returned: Returned) -> Decision:
+    """As it was when the result was recorded, whatever the regulations are by now."""
+    findings = [Finding.model_validate(finding) for finding in returned.findings]
+    verdict = max((finding.verdict for finding in findings), key=SEVERITY.index, default=None)
+    call = Step(tool=fate.proposed.step.tool, args=fate.proposed.step.args, id=fate.name)
+    return desk._about_result(call, returned.result, Review(verdict=verdict, findings=findings))
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether two JSON values are equal. To Python alone, true is 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from moot.errors import InputError as InputError
     from moot.guard.adapters.guard import Guard as Guard
     from moot.guard.inspector import Inspector as Inspector
+    from moot.guard.sdks import openai_agents_guard as openai_agents_guard
+    from moot.guard.sdks import pydantic_ai_guard as pydantic_ai_guard
     from moot.records.case import Case as Case
     from moot.records.episode import Episode as Episode
     from moot.records.episode import Grades as Grades
@@ -63,6 +65,7 @@ _HOMES = {
     "Episode": "moot.records.episode",
     "Guard": "moot.guard.adapters.guard",
     "Inspector": "moot.guard.inspector",
+    **dict.fromkeys(["openai_agents_guard", "pydantic_ai_guard"], "moot.guard.sdks"),
     "History": "moot.rules.history",
     "InputError": "moot.errors",
     "tool": "moot.tools.functions",

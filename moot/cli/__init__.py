@@ -96,7 +96,11 @@ def _dispatch(words: Sequence[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
     parse = parser.parse_args if name == "learn" else parser.parse_intermixed_args
-    arguments = parse(words[1:])
+    if name == "proxy" and "--" in words:  # what follows is another program's, flags and all
+        end = words.index("--")
+        arguments = parse(words[1:end], argparse.Namespace(command=words[end + 1 :]))
+    else:
+        arguments = parse(words[1:])
     read_env()
     code: int = command.main(arguments)
     return code

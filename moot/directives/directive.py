@@ -56,6 +56,10 @@ class Directive:
     only: str | Sequence[str] = ()
     root: str | Path | None = None
     mcp: str | Sequence[str] = ()
+    env: str | Sequence[str] = ()
+    """Variables for the MCP servers that are commands, each as NAME or NAME=VALUE."""
+    header: str | Sequence[str] = ()
+    """Headers for the MCP server that is a URL, each as 'Name: value', which may hold $VARIABLE."""
     tools: str | BaseTool | Sequence[str | BaseTool] = ()
     """calculator, fact, browser or browser-js, and any LangChain tools."""
     read_only: str | Sequence[str] = ()

@@ -36,10 +36,7 @@ class Toolbox:
 
 async def gather(asked: "Directive", connections: AsyncExitStack) -> Toolbox:
     found, servers = await asyncio.to_thread(_from_apis, asked)
-    for server in several(asked.mcp):
-        from moot.tools.mcp import mcp_tools
-
-        found += (await connections.enter_async_context(mcp_tools(server))).values()
+    found += await _from_mcp(asked, connections)
     found += [_named_or_given(tool, several(asked.allow_host)) for tool in several(asked.tools)]
     tools: dict[str, Tool] = {}
     for tool in found or [CALCULATOR, FACT]:
@@ -55,7 +52,30 @@ async def gather(asked: "Directive", connections: AsyncExitStack) -> Toolbox:
         n for n, t in tools.items() if t.send and (asked.live or t.send is CALCULATOR.send)
     )
     places = [servers, several(asked.mcp), several(asked.allow_host), several(asked.key)]
+    if settings := [*several(asked.env), *several(asked.header)]:
+        places.append(settings)
     return Toolbox(tools, real, digest(places))
+
+
+async def _from_mcp(asked: "Directive", connections: AsyncExitStack) -> list[Tool]:
+    servers, env, headers = several(asked.mcp), several(asked.env), several(asked.header)
+    if not (servers or env or headers):
+        return []
+    from moot.tools.mcp import mcp_tools
+    from moot.tools.web import web_url
+
+    urls = [server for server in servers if web_url(server)]
+    if headers and len(urls) != 1:
+        raise InputError("--header needs exactly one --mcp URL, so that no other gets its secret.")
+    if env and len(urls) == len(servers):
+        raise InputError("--env is for a server that moot starts. Give its command with --mcp.")
+    tools: list[Tool] = []
+    for server in servers:
+        opened = (
+            mcp_tools(server, headers=headers) if server in urls else mcp_tools(server, env=env)
+        )
+        tools += (await connections.enter_async_context(opened)).values()
+    return tools
 
 
 def _from_apis(asked: "Directive") -> tuple[list[Tool], list[str | None]]:

@@ -3,6 +3,7 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
+from moot.cli.commands.proxy import add_mcp_settings
 from moot.cli.commands.run import ask_a_person, options_from
 from moot.cli.common import DONE, FAILED, UNKNOWN, notice, print_json
 from moot.files.text import shown
@@ -19,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--only", action="append", metavar="GLOB", help="operations by name, tag or 'METHOD /path'")
     add("--root", metavar="DIR", help="the folder whose files a document may refer to")
     add("--mcp", action="append", metavar="SERVER", help="an MCP server's URL or command line")
+    add_mcp_settings(add)
     add("--tool", dest="tools", action="append", help="calculator, fact, browser or browser-js")
 
     add = parser.add_argument_group("safety").add_argument

@@ -1,5 +1,6 @@
 """Reading and adding to a conversation in one step, whichever store holds it."""
 
+import json
 import os
 import threading
 from collections import Counter, defaultdict
@@ -11,6 +12,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
+from moot.files.json import storable
 from moot.guard.stores import WAIT_SECONDS, Lines, Store, Unrecorded
 from moot.records.events import Answered, Event, Heard, Noted, Proposed, Returned
 from moot.rules.clauses.limit import Tally
@@ -211,7 +213,7 @@ class Ledger:
                 outcome, logged = work(record), []
                 for each, lines, _ in held.values():
                     new = each.drain()
-                    lines.new = [write_exact(fields) for fields in new]
+                    lines.new = [_written(fields) for fields in new]
                     lines.asking_until, each.asking_until = each.asking_until, None
                     logged += [fields for fields in new if "number" in fields]
                 self.log(logged, record)
@@ -238,6 +240,14 @@ class Ledger:
         voids = [{"time": e["time"], "event": "void", "number": e["number"]} for e in events]
         with suppress(Unrecorded):
             self.log(voids, record)
+
+
+def _written(fields: Fields) -> str:
+    """What `write_exact` gives, far sooner where there is no long number."""
+    try:
+        return storable(json.dumps(fields, ensure_ascii=False, allow_nan=False))
+    except (TypeError, ValueError):
+        return write_exact(fields)
 
 
 def _read(lines: list[str], record: Record, audit: "Audit | None") -> None:

@@ -1,6 +1,5 @@
 """An inspector for callers in other processes, whose requests may be repeated, late or lost."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from moot.guard.log import without_secrets
 from moot.guard.retention import forget_unused
 from moot.guard.served_desk import ServedDesk, expiry_of
 from moot.guard.standing import Question, Refused, Standing, decision_on, fate_of, same, standing_of
+from moot.guard.stores.turns import Turns
 from moot.records.events import ContextGiven, Heard
 from moot.records.trajectory import Step
 from moot.rules.cel import readable
@@ -55,7 +55,7 @@ class ServedInspector(Inspector):
         self._forgot = datetime.min.replace(tzinfo=UTC)
         self._store = self._database or self._memory
         self._mode = self._desk("any", blocking=False).ledger.key.partition("/")[0]
-        self._threads = ThreadPoolExecutor(self._database.writers if self._database else 1)
+        self._turns = Turns(self._database)
 
     @property
     def asks(self) -> bool:
@@ -64,7 +64,7 @@ class ServedInspector(Inspector):
         return not self._rules.shadow and any(each.enforce == "ask" for each in regulations)
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._turns.close()
 
     async def open(self, conversation: str, context: Any) -> None:
         """The context is set once, before the first call. The same one again changes nothing."""
@@ -186,7 +186,7 @@ class ServedInspector(Inspector):
         if self._keep and now - self._forgot >= min(self._keep, _BETWEEN_DELETIONS):
             self._forgot = now
             forget = partial(forget_unused, self._store, self._mode, self._rules, self._keep)
-            await self._served("any")._waiting(forget)
+            await self._turns.in_thread(forget)
 
     async def _asking(self, *, overdue_only: bool) -> list[str]:
         prefix, now = f"{self._mode}/", self._rules.now()
@@ -218,7 +218,7 @@ class ServedInspector(Inspector):
 
     def _served(self, conversation: str) -> ServedDesk:
         desk = self._desk(conversation, blocking=False)
-        return ServedDesk(**vars(desk), question_wait=self._question_wait, threads=self._threads)
+        return ServedDesk(**vars(desk), question_wait=self._question_wait, turns=self._turns)
 
 
 def is_unrecorded(decision: Decision) -> bool:

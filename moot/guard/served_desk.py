@@ -1,16 +1,13 @@
 """A desk for callers in another process: its questions expire, and it says when it cannot store."""
 
-import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from time import monotonic
 from typing import TypeVar
 
 from moot.guard.desk import Desk
 from moot.guard.ledger import Change, Record
-from moot.guard.stores import WAIT_SECONDS, Unrecorded
+from moot.guard.stores.turns import Turns
 from moot.records.events import Answered, Noted
 
 T = TypeVar("T")
@@ -28,7 +25,7 @@ def expiry_of(record: Record, key: str) -> datetime | None:
 @dataclass(frozen=True, kw_only=True)
 class ServedDesk(Desk):
     question_wait: timedelta
-    threads: Executor
+    turns: Turns
 
     async def read(self, work: Callable[[Record], T]) -> T:
         """A question expires in the same transaction as the work, so no answer can come late."""
@@ -57,14 +54,7 @@ class ServedDesk(Desk):
                 record.add(Answered(key, False, False, EXPIRED))
 
     async def _waiting(self, work: Callable[[], T]) -> T:
-        queued = monotonic()
-
-        def unless_too_late() -> T:
-            if monotonic() - queued > WAIT_SECONDS:
-                raise Unrecorded(f"the store has been busy for {WAIT_SECONDS} seconds")
-            return work()
-
-        return await asyncio.get_running_loop().run_in_executor(self.threads, unless_too_late)
+        return await self.turns.take(work)
 
 
 def _first_expiry(record: Record) -> datetime | None:

@@ -52,6 +52,7 @@ def create_app(inspector: ServedInspector, tokens: Tokens, max_body: int = MAX_B
         docs_url=None,  # these two pages load their scripts from elsewhere
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         lifespan=lifespan,
         exception_handlers={HTTPException: _refused},
     )

@@ -16,6 +16,10 @@ class Unrecorded(Exception):
     """The store or the audit log could not be reached."""
 
 
+class Busy(Unrecorded):
+    """Another process holds the store, and the caller would not wait. Nothing has been done."""
+
+
 @dataclass
 class Lines:
     """One transaction. What is put in `new` is kept if the transaction ends without an error."""

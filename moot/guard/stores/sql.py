@@ -3,19 +3,20 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import sqlalchemy as sql
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from moot.errors import InputError
 from moot.guard.log import log
-from moot.guard.stores import FORMAT, WAIT_SECONDS, Lines, Unrecorded
+from moot.guard.stores import FORMAT, WAIT_SECONDS, Busy, Lines, Unrecorded
 
 _TABLES = sql.MetaData()
 _FORMAT = sql.Table("moot_format", _TABLES, sql.Column("version", sql.Integer, nullable=False))
@@ -35,17 +36,19 @@ _EVENTS = sql.Table(
     sql.Column("number", sql.Integer, primary_key=True, autoincrement=False),
     sql.Column("event", sql.Text, nullable=False),
 )
-_SINCE = (
-    sql.select(_EVENTS.c.event)
-    .where(_EVENTS.c.record == sql.bindparam("own"), _EVENTS.c.number >= sql.bindparam("start"))
-    .order_by(_EVENTS.c.number)
-)
+# Every review runs these. They go straight to the driver, which takes a third of the time.
+_STATEMENTS = {
+    # As a transaction's first statement, it takes SQLite's write lock or PostgreSQL's row lock.
+    "hold": "INSERT INTO moot_conversations (name, record, used) VALUES (?, ?, ?) "
+    "ON CONFLICT (name) DO UPDATE SET used = excluded.used RETURNING record",
+    "since": "SELECT event FROM moot_events WHERE record = ? AND number >= ? ORDER BY number",
+    "add": "INSERT INTO moot_events (record, number, event) VALUES (?, ?, ?)",
+    "delete": "DELETE FROM moot_conversations WHERE name = ?",
+}
 _ASKING = "asking/"
 """Starts the name of a row with no events, which says that a conversation has questions. Its
 `used` is when the first of them expires."""
 _POSTGRESQL_WAITS = {"connect_timeout": "10", "tcp_user_timeout": str(WAIT_SECONDS * 1000)}
-_CONNECTIONS = 5
-"""As many as SQLAlchemy's pool keeps open."""
 _SETTING_UP = 0x6D6F6F74
 """The number of PostgreSQL's advisory lock on making the tables."""
 
@@ -55,41 +58,63 @@ class SqlStore:
 
     def __init__(self, place: str | Path) -> None:
         url = _url_of(place)
-        self._name, self._is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
+        self._name, self.is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
         self._engine, self._process, self._ready = _engine_for(url), os.getpid(), False
         self._open = threading.local()
-        self.writers = 1 if self._is_file else _CONNECTIONS
-        """How many threads can be in a transaction at once without waiting for each other."""
-        insert = (sqlite if self._is_file else postgresql).insert(_CONVERSATIONS)
-        # As a transaction's first statement, it takes SQLite's write lock or PostgreSQL's row lock.
-        self._hold = insert.on_conflict_do_update(
-            index_elements=["name"], set_={"used": insert.excluded.used}
-        ).returning(_CONVERSATIONS.c.record)
+        self._hurried = _hurried_engine_for(url) if self.is_file else self._engine
+        self._log_file = Path(os.path.realpath(url.database or "") + "-wal")
+        mark = "?" if self.is_file else "%s"
+        self._sql = {name: text.replace("?", mark) for name, text in _STATEMENTS.items()}
         try:
             with self._connected():
                 pass
         except Unrecorded as error:
-            if self._is_file or isinstance(error, _OtherFormat):
+            if self.is_file or isinstance(error, _OtherFormat):
                 raise InputError(f"The store {error}.") from None
             log.error("The store %s. No call will run until it can be reached.", error)
 
     @contextmanager
     def transaction(self, key: str, record: str, known: int, now: datetime) -> Iterator[Lines]:
-        with self._connected() as connection:
-            row = {"name": key, "record": uuid4().hex, "used": now.timestamp()}
-            own = connection.execute(self._hold, row).scalar_one()
+        with self._connected() as connection, closing(connection.connection.cursor()) as cursor:
+            own = self._hold(cursor, key, now)
             start = known if own == record else 0
-            found = connection.execute(_SINCE, {"own": own, "start": start}).scalars()
-            yield (lines := Lines(own, list(found)))
+            cursor.execute(self._sql["since"], (own, start))
+            yield (lines := Lines(own, [event for (event,) in cursor.fetchall()]))
             numbered = enumerate(lines.new, start + len(lines.found))
-            if rows := [{"record": own, "number": n, "event": line} for n, line in numbered]:
-                connection.execute(_EVENTS.insert(), rows)
+            if rows := [(own, number, line) for number, line in numbered]:
+                cursor.executemany(self._sql["add"], rows)
             if lines.asking_until:
-                row = {"name": _ASKING + key, "record": uuid4().hex}
-                connection.execute(self._hold, row | {"used": lines.asking_until.timestamp()}).all()
+                self._hold(cursor, _ASKING + key, lines.asking_until)
             elif lines.asking_until is False:
-                listed = _CONVERSATIONS.c.name == _ASKING + key
-                connection.execute(_CONVERSATIONS.delete().where(listed))
+                cursor.execute(self._sql["delete"], (_ASKING + key,))
+
+    def _hold(self, cursor: DBAPICursor, key: str, used: datetime) -> str:
+        try:
+            cursor.execute(self._sql["hold"], (key, uuid4().hex, used.timestamp()))
+        except self._engine.dialect.loaded_dbapi.Error as error:
+            if getattr(self._open, "hurrying", False) and "locked" in str(error):
+                raise Busy from None
+            raise
+        return str(cursor.fetchall()[0][0])
+
+    @contextmanager
+    def hurrying(self) -> Iterator[None]:
+        """For a file, in this thread: a transaction raises Busy in place of waiting for a lock, and
+        its commit does not wait for the disk. It is safe from a power cut only after `sync`."""
+        self._open.hurrying = True
+        try:
+            yield
+        finally:
+            self._open.hurrying = False
+
+    def sync(self) -> None:
+        """Does what SQLite would have done at each commit. It keeps no locks on this file, which
+        closing it would release."""
+        try:
+            with self._log_file.open("r+b", buffering=0) as file:
+                os.fsync(file)
+        except OSError as error:
+            raise Unrecorded(f"{self._name} cannot be used: {error.strerror}") from None
 
     def asking(self) -> list[tuple[str, datetime]]:
         """The conversations with questions, and when each one's first expires: soonest first."""
@@ -111,6 +136,7 @@ class SqlStore:
     def _connected(self) -> Iterator[sql.Connection]:
         if self._process != os.getpid():  # a forked worker must not use its parent's connections
             self._engine.dispose(close=False)
+            self._hurried.dispose(close=False)
             self._process = os.getpid()
         if connection := getattr(self._open, "connection", None):
             yield connection  # a shared total is held in its conversation's transaction
@@ -118,21 +144,22 @@ class SqlStore:
         try:
             if not self._ready:
                 self._set_up()
-            with self._engine.begin() as connection:
-                if not self._is_file:
+            engine = self._hurried if getattr(self._open, "hurrying", False) else self._engine
+            with engine.begin() as connection:
+                if not self.is_file:
                     connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
                 self._open.connection = connection
                 try:
                     yield connection
                 finally:
                     self._open.connection = None
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
             raise Unrecorded(f"{self._name} cannot be used: {cause}") from None
 
     def _set_up(self) -> None:
         with self._engine.begin() as connection:
-            if self._is_file:
+            if self.is_file:
                 _UNTIL_FREE(connection.exec_driver_sql, "PRAGMA journal_mode = WAL").close()
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -181,6 +208,15 @@ def _url_of(place: str | Path) -> sql.URL:
 
 def _without_secrets(url: sql.URL) -> str:
     return url.set(query={}).render_as_string() if url.host else str(url.database)
+
+
+def _hurried_engine_for(url: sql.URL) -> sql.Engine:
+    def without_waits(new: Any, _: object) -> None:
+        new.execute("PRAGMA synchronous = NORMAL")
+        new.execute("PRAGMA busy_timeout = 0")
+
+    sql.event.listen(engine := _engine_for(url), "connect", without_waits)
+    return engine
 
 
 def _engine_for(url: sql.URL) -> sql.Engine:

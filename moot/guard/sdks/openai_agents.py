@@ -10,29 +10,27 @@ from typing import Any
 from agents import (
     Agent,
     FunctionTool,
-    GuardrailFunctionOutput,
-    ModelResponse,
-    OutputGuardrail,
     RunConfig,
     RunContextWrapper,
-    RunHooks,
     Runner,
     RunResult,
     RunResultStreaming,
     RunState,
-    ToolApprovalItem,
     ToolExecutionConfig,
 )
 
 from moot.errors import InputError
 from moot.guard.conversation import Conversation
-from moot.guard.decision import as_dict, read_call
+from moot.guard.decision import as_dict
 from moot.guard.inspector import Inspector, Name
 from moot.guard.sdks import calls
 from moot.guard.sdks import openai_agents_private as private
+from moot.guard.sdks.openai_agents_hooks import REPLY_GUARDRAIL, Hooks
 from moot.guard.sdks.openai_agents_tools import Running, guard_tools, guarded, running
 from moot.guard.sdks.run import Message, Run, caller, digest
 from moot.traces.blocks import text_of
+
+_SERVER_STATE = ("conversation_id", "previous_response_id", "auto_previous_response_id")
 
 Input = str | list[Any] | RunState[Any]
 
@@ -81,14 +79,16 @@ class GuardedRunner:
         config = options.get("run_config") or RunConfig()
         config = RunConfig(**config) if isinstance(config, dict) else config
         execution = config.tool_execution or ToolExecutionConfig()
-        config = replace(
-            config,
-            tool_execution=replace(execution, max_function_tool_concurrency=1),
-            output_guardrails=[*(config.output_guardrails or ()), _REPLY_GUARDRAIL],
-        )
+        config = replace(config, tool_execution=replace(execution, max_function_tool_concurrency=1))
+        on_a_server = any(map(options.get, _SERVER_STATE))
+        if isinstance(input, RunState):
+            on_a_server = on_a_server or private.is_kept_by_a_server(input)
+        if not on_a_server:  # the SDK allows no output guardrail there, so a hook stands in
+            config.output_guardrails = [*(config.output_guardrails or ()), REPLY_GUARDRAIL]
+        options["hooks"] = Hooks(options.get("hooks"), reviews_reply=on_a_server)
         token = running.set(Running(start.open, by))
         try:
-            yield options | {"run_config": config, "hooks": _Hooks(options.get("hooks"))}
+            yield options | {"run_config": config}
         finally:
             running.reset(token)
 
@@ -173,43 +173,6 @@ class _Start:
                 name = digest([paused_at, calls.reply_text(items[: n + 1])])
                 messages.append(Message(text_of(item.get("content")), name, is_new))
         return messages
-
-
-class _Hooks(RunHooks[Any]):
-    """The user's own hooks, and one more step after the model has answered."""
-
-    def __init__(self, own: RunHooks[Any] | None) -> None:
-        self._own = own or RunHooks[Any]()
-        for name in dir(RunHooks[Any]()):
-            if name.startswith("on_") and name != "on_llm_end":
-                setattr(self, name, getattr(self._own, name))
-
-    async def on_llm_end(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
-    ) -> None:
-        """The SDK would ask a person about arguments that are not JSON. They go to the guard
-        instead, which never lets them run."""
-        await self._own.on_llm_end(context, agent, response)
-        for item in response.output:
-            if item.type == "function_call":
-                step = read_call({"name": item.name, "args": item.arguments or "{}"})
-                if step.status == "invalid":
-                    context.approve_tool(ToolApprovalItem(agent=agent, raw_item=item))
-
-
-async def _review_reply(
-    context: RunContextWrapper[Any], agent: Agent[Any], output: Any
-) -> GuardrailFunctionOutput:
-    """A subagent's answer is not a reply to the user, but the result of its caller's tool."""
-    current = running.get()
-    if current is None or caller() is not None or output is None:
-        return GuardrailFunctionOutput(None, tripwire_triggered=False)
-    run = await current.open(context)
-    decision = await run.talk.areply(calls.reply_text(output))
-    return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
-
-
-_REPLY_GUARDRAIL = OutputGuardrail[Any](_review_reply, name="moot")
 
 
 def _is_the_agents(item: Any) -> bool:

@@ -106,6 +106,12 @@ def server_conversation(state: RunState[Any]) -> str | None:
     return state._conversation_id
 
 
+def is_kept_by_a_server(state: RunState[Any]) -> bool:
+    return bool(
+        state._conversation_id or state._previous_response_id or state._auto_previous_response_id
+    )
+
+
 async def needs_own_approval(
     tool: FunctionTool, context: RunContextWrapper[Any], arguments: str, call_id: str
 ) -> bool:

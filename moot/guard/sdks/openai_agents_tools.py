@@ -1,6 +1,7 @@
 """The tools of an agent in the Agents SDK, with each call reviewed and each result recorded."""
 
 import copy
+import json
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -55,13 +56,18 @@ def guarded(tool: FunctionTool, run: Run | None = None) -> FunctionTool:
         return tool
     guard, copied = _Guard(tool), copy.copy(tool)
     copied.on_invoke_tool = guard.invoke
-    if run is None or _asking_regulations(run, tool):
+    if run is None or _may_ask(run, tool):
         copied.needs_approval = guard.needs_approval
     return copied
 
 
 def is_guarded(tool: FunctionTool) -> bool:
     return isinstance(getattr(tool.on_invoke_tool, "__self__", None), _Guard)
+
+
+def _may_ask(run: Run, tool: FunctionTool) -> bool:
+    rules = run.desk.rules
+    return bool(_asking_regulations(run, tool)) or (rules.reloads and not rules.shadow)
 
 
 def _asking_regulations(run: Run, tool: FunctionTool) -> list[Any]:
@@ -100,8 +106,8 @@ class _Guard:
     ) -> bool:
         """The SDK can pause only here, before the tool's own guardrails have had their say. So a
         call is reviewed here only if it may ask, and otherwise not until it is about to run."""
-        current = _current()
-        run, arguments = await current.open(context), write_exact(args)
+        current = current_run()
+        run, arguments = await current.open(context), json.dumps(args)
         own = await private.needs_own_approval(self.tool, context, arguments, call_id)
         call = self._read(arguments, call_id)
         judged = run.desk.rules.judge and any(
@@ -114,7 +120,7 @@ class _Guard:
         return own
 
     async def invoke(self, context: ToolContext[Any], arguments: str) -> Any:
-        current = _current()
+        current = current_run()
         run = await current.open(context)
         call, sent = await self._decide(current, run, context, arguments)
         if not sent.allowed:
@@ -173,10 +179,12 @@ class _Guard:
             step, args = calls.untyped_call(step, self.tool.params_json_schema)
             return _Call(step, write_exact(args))
         values, prepared = parsed
-        return _Call(calls.typed_call(step, self.tool.params_json_schema, values), arguments, prepared)
+        return _Call(
+            calls.typed_call(step, self.tool.params_json_schema, values), arguments, prepared
+        )
 
 
-def _current() -> Running:
+def current_run() -> Running:
     if (current := running.get()) is None:
         raise InputError(_UNGUARDED_RESUME)
     return current

@@ -258,7 +258,9 @@ def _new_messages(ctx: RunContext[Any]) -> list[Message]:
     for message in reversed(ctx.messages):
         if not isinstance(message, parts.ModelRequest):
             break
-        if any(not isinstance(p, parts.UserPromptPart | parts.SystemPromptPart) for p in message.parts):
+        if any(
+            not isinstance(p, parts.UserPromptPart | parts.SystemPromptPart) for p in message.parts
+        ):
             continue
         found[:0] = [
             _message(part.content, message.run_id or part.timestamp.isoformat())

@@ -4,6 +4,7 @@ An SDK starts a call again after a pause, perhaps in another process. So the con
 holds a note on each call that paused, and on each message that has been heard.
 """
 
+import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -23,7 +24,6 @@ from moot.records.events import Heard, Noted, Proposed
 from moot.records.trajectory import Step
 from moot.rules.history import users_words
 from moot.rules.review import may_approve, review
-from moot.rules.values import write_exact
 
 _caller: ContextVar["Run | None"] = ContextVar("moot_caller", default=None)
 
@@ -37,7 +37,7 @@ class Message(NamedTuple):
 
 
 def digest(value: Any) -> str:
-    return sha256(write_exact(value).encode(errors="backslashreplace")).hexdigest()
+    return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def caller() -> "Run | None":
@@ -108,9 +108,11 @@ class Run:
     ) -> Decision:
         """Reviews a call, or gives a person's yes to the question that was asked about it. Unless
         the SDK `can_ask` now, a new question is one that no later approval answers."""
-        step = admitted(self.desk, step)
+        step = admitted(await self.desk.up_to_date(), step)
         try:
-            note = await self.desk.read(lambda r: r.notes.get(_asked(step.id)) if approved else None)
+            note = await self.desk.read(
+                lambda r: r.notes.get(_asked(step.id)) if approved else None
+            )
             if note and note["call"] == _digest_of(step):
                 decision = await self.desk.answer(step, note["key"], True, by)
             else:
@@ -131,7 +133,7 @@ class Run:
 
     async def would_ask(self, step: Step) -> bool:
         """Whether the checks would ask about this call now. Nothing is recorded or counted."""
-        step, rules = admitted(self.desk, step), self.desk.rules
+        step, rules = admitted(self.desk, step), (await self.desk.up_to_date()).rules
 
         def asks(record: Record) -> bool:
             if _paused_note(record, step):

@@ -22,8 +22,8 @@ from typing import Any
 
 from measuring import MOOT
 
-SECONDS, CLIENTS, STEADY_RATE, CONVERSATIONS, UNSTORED = 15, 16, 250, 100_000, 20_000
-CAP = 1_000_000
+SECONDS, CLIENTS, STEADY_RATE, CONVERSATIONS, UNSTORED = 10, 16, 250, 100_000, 20_000
+WAVES, CAP = 8, 1_000_000
 COUNTED = f"""
 name: counted
 regulations:
@@ -85,12 +85,14 @@ class Client:
 
 
 @asynccontextmanager
-async def connected(server: Server) -> AsyncIterator[Client]:
-    client = Client(*await asyncio.open_connection("127.0.0.1", server.port))
+async def connected(server: Server) -> AsyncIterator[list[Client]]:
+    opening = (asyncio.open_connection("127.0.0.1", server.port) for _ in range(CLIENTS))
+    clients = [Client(*streams) for streams in await asyncio.gather(*opening)]
     try:
-        yield client
+        yield clients
     finally:
-        client.writer.close()
+        for client in clients:
+            client.writer.close()
 
 
 def conversation(n: int) -> list[Request]:
@@ -117,35 +119,35 @@ def is_review(request: Request) -> bool:
     return request[0].endswith(("/review", "/reply"))
 
 
-async def send_all(server: Server, requests: list[Request], rate: float = 0) -> list[float]:
+async def send_all(clients: list[Client], requests: list[Request], rate: float = 0) -> list[float]:
     """With a `rate`, each request's time runs from when it was due, so a stall is not hidden."""
-    times, numbered, start = list[float](), enumerate(requests), time.perf_counter() + 0.05
+    times, numbered, start = list[float](), enumerate(requests), time.perf_counter()
 
-    async def send() -> None:
-        async with connected(server) as client:
-            for n, request in numbered:
-                due = start + n / rate if rate else time.perf_counter()
-                if rate:
-                    await asyncio.sleep(due - time.perf_counter())
-                assert (await client.post(*request)).get("allowed", True), request
-                times.append(time.perf_counter() - due)
+    async def send(client: Client) -> None:
+        for n, request in numbered:
+            due = start + n / rate if rate else time.perf_counter()
+            if rate:
+                await asyncio.sleep(due - time.perf_counter())
+            assert (await client.post(*request)).get("allowed", True), request
+            times.append(time.perf_counter() - due)
 
-    await asyncio.gather(*(send() for _ in range(CLIENTS)))
+    await asyncio.gather(*map(send, clients))
     return times
 
 
-async def in_waves(server: Server, waves: int, rate: float = 0) -> tuple[list[float], float, float]:
+async def in_waves(server: Server, rate: float = 0) -> tuple[list[float], float, float]:
     """100 conversations go step by step together. Only the reviews are timed, and the other
     requests are sent between them. It gives their times, and the seconds of wall and of CPU."""
     times, wall, cpu = list[float](), 0.0, 0.0
-    for wave in range(waves):
-        for step in zip(*(conversation(wave * 100 + n) for n in range(100)), strict=True):
-            if not is_review(step[0]) or wave == 0:  # the first wave warms it up
-                await send_all(server, list(step))
-                continue
-            start, used = time.perf_counter(), server.cpu
-            times += await send_all(server, list(step), rate)
-            wall, cpu = wall + time.perf_counter() - start, cpu + server.cpu - used
+    async with connected(server) as clients:
+        for wave in range(WAVES + 1):
+            for step in zip(*(conversation(wave * 100 + n) for n in range(100)), strict=True):
+                if not is_review(step[0]) or wave == 0:  # the first wave warms it up
+                    await send_all(clients, list(step))
+                    continue
+                used, start = server.cpu, time.perf_counter()
+                times += await send_all(clients, list(step), rate)
+                wall, cpu = wall + time.perf_counter() - start, cpu + server.cpu - used
     return times, wall, cpu
 
 
@@ -153,15 +155,15 @@ async def whole_conversations(server: Server) -> None:
     numbers, reviews = count(1_000_000), 0
     start, used = time.perf_counter(), server.cpu
 
-    async def talk() -> None:
+    async def talk(client: Client) -> None:
         nonlocal reviews
-        async with connected(server) as client:
-            while time.perf_counter() < start + SECONDS:
-                for request in conversation(next(numbers)):
-                    assert (await client.post(*request)).get("allowed", True), request
-                    reviews += is_review(request)
+        while time.perf_counter() < start + SECONDS:
+            for request in conversation(next(numbers)):
+                assert (await client.post(*request)).get("allowed", True), request
+                reviews += is_review(request)
 
-    await asyncio.gather(*(talk() for _ in range(CLIENTS)))
+    async with connected(server) as clients:
+        await asyncio.gather(*map(talk, clients))
     print(
         f"  with the contexts, words and results (11 requests to 5 reviews): "
         f"{reviews / (time.perf_counter() - start):,.0f} reviews a second, "
@@ -175,7 +177,7 @@ def rate() -> None:
             tempfile.TemporaryDirectory() as folder,
             started(folder, "support", "--store", "s.sqlite", *audit) as server,
         ):
-            times, wall, cpu = asyncio.run(in_waves(server, 9))
+            times, wall, cpu = asyncio.run(in_waves(server))
             print(
                 f"rate{', with an audit log' if audit else ''}: {len(times) / wall:,.0f} reviews a "
                 f"second, {cpu / len(times) * 1e3:.2f} ms of the server's CPU each"
@@ -189,7 +191,7 @@ def latency() -> None:
         tempfile.TemporaryDirectory() as folder,
         started(folder, "support", "--store", "s.sqlite") as server,
     ):
-        times, *_ = asyncio.run(in_waves(server, 9, STEADY_RATE))
+        times, *_ = asyncio.run(in_waves(server, STEADY_RATE))
     cuts = [seconds * 1e3 for seconds in quantiles(times, n=100)]
     print(
         f"latency of {len(times):,} reviews at {STEADY_RATE} a second: median {cuts[49]:.1f} ms, "
@@ -204,20 +206,20 @@ def kill() -> None:
     def payment(amount: int) -> dict[str, Any]:
         return {"name": "pay", "args": {"amount": amount}}
 
-    async def pay(server: Server, n: int) -> None:
+    async def pay(server: Server, client: Client, n: int) -> None:
         nonlocal allowed
         with suppress(OSError, asyncio.IncompleteReadError):
-            async with connected(server) as client:
-                while (await client.post(f"t{n}/review", payment(1)))["allowed"]:
-                    allowed += 1
-                    if allowed == 2000:
-                        server.process.kill()
+            while (await client.post(f"t{n}/review", payment(1)))["allowed"]:
+                allowed += 1
+                if allowed == 2000:
+                    server.process.kill()
 
     async def load(server: Server) -> None:
-        await asyncio.gather(*(pay(server, n) for n in range(CLIENTS)))
+        async with connected(server) as clients:
+            await asyncio.gather(*(pay(server, client, n) for n, client in enumerate(clients)))
 
     async def one_too_many(server: Server) -> dict[str, Any]:
-        async with connected(server) as client:
+        async with connected(server) as (client, *_):
             return await client.post("after/review", payment(CAP - allowed + 1))
 
     with tempfile.TemporaryDirectory() as folder:
@@ -235,10 +237,15 @@ def kill() -> None:
 def growth(label: str, conversations: int, *flags: str) -> None:
     """Each conversation has one review, which the rules allow."""
     sizes, part = [], conversations // 10
+
+    async def load(server: Server) -> None:
+        async with connected(server) as clients:
+            for start in range(0, conversations, part):
+                await send_all(clients, [conversation(n)[2] for n in range(start, start + part)])
+                sizes.append(server.megabytes)
+
     with tempfile.TemporaryDirectory() as folder, started(folder, "support", *flags) as server:
-        for start in range(0, conversations, part):
-            asyncio.run(send_all(server, [conversation(n)[2] for n in range(start, start + part)]))
-            sizes.append(server.megabytes)
+        asyncio.run(load(server))
     each = (sizes[-1] - sizes[0]) * 1e6 / (conversations - part)
     print(
         f"memory, {label}, after each {part:,} conversations: "

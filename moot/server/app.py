@@ -2,12 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -37,6 +38,13 @@ _ROUTES: dict[str, tuple[str, type[Body] | None, type[BaseModel] | None]] = {
 """For each method of Routes: its path, the body that it takes if it is a POST, and its answer."""
 
 
+class _PlainRoute(APIRoute):
+    """Each route takes the request and gives a response, so FastAPI has nothing to fill in."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
 def create_app(inspector: ServedInspector, tokens: Tokens, max_body: int = MAX_BYTES) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -56,7 +64,7 @@ def create_app(inspector: ServedInspector, tokens: Tokens, max_body: int = MAX_B
         lifespan=lifespan,
         exception_handlers={HTTPException: _refused},
     )
-    metrics = Metrics()
+    app.router.route_class, metrics = _PlainRoute, Metrics()
     routes = Routes(inspector, metrics, max_body)
     for name, (path, body, answer) in _ROUTES.items():
         app.add_api_route(

@@ -93,7 +93,8 @@ def _dispatch(words: Sequence[str]) -> int:
     command = import_module(f"moot.cli.commands.{name}")
     parser = _Parser(f"moot {name}", description=command.__doc__)
     command.add_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    about_json = argparse.SUPPRESS if name == "proxy" else "print one JSON object"
+    parser.add_argument("--json", action="store_true", help=about_json)
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
     parse = parser.parse_args if name == "learn" else parser.parse_intermixed_args
     if name == "proxy" and "--" in words:  # what follows is another program's, flags and all

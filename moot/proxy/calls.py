@@ -1,6 +1,7 @@
 """One `tools/call`: its review, any question, the sending, and the review of its result."""
 
 import logging
+from collections.abc import Awaitable
 from typing import Any
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ from mcp import MCPError, types
 from mcp.shared.dispatcher import DispatchContext
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
+from moot.errors import InputError
 from moot.guard.conversation import Conversation
 from moot.guard.decision import Decision
 from moot.proxy import questions
@@ -40,6 +42,7 @@ Client = DispatchContext[Any]
 _APPROVAL = "approval"
 _NOT_RUN = "The call did not run."
 _CANNOT_ASK = "This MCP client cannot put a question to its user, so the answer was no."
+_UNRECORDED = "The call ran, but its result could not be reviewed, so it is withheld."
 _STALE = (
     f"{_NOT_RUN} The answer that came with it is not for this call, has been used, or has expired. "
     "Make the call again to ask afresh."
@@ -197,12 +200,22 @@ class Calls:
             await self._refuse(paused.decision)
 
     async def _refuse(self, asked: Decision) -> Decision:
-        with anyio.CancelScope(shield=True):
-            return await self._talk.aanswer(asked, False)
+        return await _even_if_cancelled(self._talk.aanswer(asked, False))
 
     async def _record(self, decision: Decision, result: Any, *, ok: bool) -> Decision:
-        with anyio.CancelScope(shield=True):
-            return await self._talk.arecord(decision, result, ok)
+        try:
+            return await _even_if_cancelled(self._talk.arecord(decision, result, ok))
+        except InputError as error:  # as when its conversation has expired meanwhile
+            log.error("The result of %s was not recorded. %s", decision.tool, error)
+            if not self._options.enforcing:
+                return decision
+            return decision.but(status="stopped", text=_UNRECORDED)
+
+
+async def _even_if_cancelled(work: Awaitable[Decision]) -> Decision:
+    with anyio.CancelScope(shield=True):
+        return await work
+    raise AssertionError("nothing cancels that scope")
 
 
 def _request(decision: Decision, params: Json) -> Json:

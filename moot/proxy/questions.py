@@ -3,8 +3,9 @@
 import asyncio
 import json
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
@@ -59,7 +60,10 @@ class PausedCalls:
     the answer and a state. Here a state is a random name for one call, and works once."""
 
     def __init__(
-        self, tasks: TaskGroup, seconds: float, give_up: Callable[[Paused], Awaitable[object]]
+        self,
+        tasks: TaskGroup,
+        seconds: float,
+        give_up: Callable[[Paused], Coroutine[Any, Any, None]],
     ) -> None:
         self._tasks, self._seconds, self._give_up = tasks, seconds, give_up
         self._paused: dict[str, tuple[Paused, asyncio.Event]] = {}

@@ -1,30 +1,30 @@
 """A proxy as a process: MCP on standard input and output, and everything else on standard error.
 
-The SDK's own streams hand each read, write and flush to a worker thread, which is slow, and
-cannot be left while a read waits. So its transport is given these.
+The SDK's own transport hands each read, write and flush to a worker thread, which is slow, and it
+cannot be left while a read waits. So the two streams here are moot's.
 """
 
 import asyncio
+import json
 import logging
 import os
 import signal
 import sys
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from typing import Any, BinaryIO
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import BinaryIO
 
 import anyio
 from mcp import types
-from mcp.server.stdio import stdio_server
+from mcp.shared.dispatcher import as_request_id
+from mcp.shared.message import SessionMessage
+from pydantic_core import from_json
 
 from moot.concurrency import in_thread
-from moot.errors import InputError
 from moot.guard.unheard import UnhearingInspector
 from moot.proxy.options import ProxyOptions
 from moot.proxy.relay import Proxy
 from moot.tools.mcp import MAX_MESSAGE_BYTES, McpServer
-
-log = logging.getLogger("moot")
 
 
 def serve_on_stdio(server: McpServer, inspector: UnhearingInspector, options: ProxyOptions) -> None:
@@ -39,62 +39,85 @@ def serve_on_stdio(server: McpServer, inspector: UnhearingInspector, options: Pr
 
 
 async def _serve(proxy: Proxy, reading: BinaryIO, writing: int) -> None:
-    failure = None
     with anyio.CancelScope() as running:
         for name in ("SIGTERM", "SIGINT", "SIGHUP"):
             with suppress(AttributeError, NotImplementedError):  # on Windows
                 asyncio.get_running_loop().add_signal_handler(getattr(signal, name), running.cancel)
         await proxy.check()
-        output: Any = _Output(writing, running)
-        lines: Any = _lines(reading, output)
-        async with stdio_server(lines, output) as streams:
-            try:
-                await proxy.serve(*streams)
-            except InputError as error:  # the transport would wrap it in a group
-                failure = error
-                running.cancel()
-    if failure:
-        raise failure
+        output = _Output(writing, running)
+        await proxy.serve(_Input(reading, output), output)
 
 
-class _Output:
+class _Stream(AbstractAsyncContextManager["_Stream"]):
+    async def __aexit__(self, *_: object) -> None:
+        """Its descriptor is closed when the process ends."""
+
+
+class _Output(_Stream):
     def __init__(self, descriptor: int, running: anyio.CancelScope) -> None:
         self._descriptor, self._running = descriptor, running
+        with suppress(AttributeError, OSError):  # on Windows it blocks already
+            os.set_blocking(descriptor, True)  # so that no message is written into another
 
-    async def write(self, text: str) -> None:
-        data = memoryview(text.encode())
+    async def send(self, item: SessionMessage) -> None:
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
+        data = memoryview(line.encode())
         try:
             while data:
-                try:
-                    data = data[os.write(self._descriptor, data) :]
-                except BlockingIOError:
-                    await anyio.wait_writable(self._descriptor)
+                data = data[os.write(self._descriptor, data) :]
         except OSError:  # the client has gone
             self._running.cancel()
 
-    async def flush(self) -> None:
-        """Nothing is buffered."""
+    async def refuse(self, id: types.RequestId | None, code: int, why: str) -> None:
+        error = types.ErrorData(code=code, message=why)
+        await self.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=id, error=error)))
 
 
-async def _lines(file: BinaryIO, output: _Output) -> AsyncIterator[str]:
-    loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes | None]()
-
-    def read() -> None:
+class _Input(_Stream):
+    def __init__(self, file: BinaryIO, output: _Output) -> None:
+        self._file, self._output = file, output
+        self._lines = asyncio.Queue[bytes | None]()
         """None stands for a line that is too long, and an empty one for the end."""
-        with suppress(OSError):
-            while line := file.readline(MAX_MESSAGE_BYTES):
-                whole = len(line) < MAX_MESSAGE_BYTES
-                loop.call_soon_threadsafe(lines.put_nowait, line if whole else None)
-                while not whole and line and not line.endswith(b"\n"):
-                    line = file.readline(2**20)
-        loop.call_soon_threadsafe(lines.put_nowait, b"")
 
-    in_thread(read)
-    while (line := await lines.get()) != b"":
-        if line is None:
-            message = f"A message may have at most {MAX_MESSAGE_BYTES // 2**20} MB."
-            error = types.ErrorData(code=types.INVALID_REQUEST, message=message)
-            refusal = types.JSONRPCError(jsonrpc="2.0", id=None, error=error)
-            await output.write(refusal.model_dump_json(exclude_unset=True) + "\n")
-        elif line.strip():
-            yield line.decode(errors="replace")
+    async def __aiter__(self) -> AsyncIterator[SessionMessage]:
+        loop = asyncio.get_running_loop()
+        in_thread(lambda: self._read(loop))
+        while (line := await self._lines.get()) != b"":
+            if line is None:
+                why = f"A message may have at most {MAX_MESSAGE_BYTES // 2**20} MB."
+                await self._output.refuse(None, types.INVALID_REQUEST, why)
+            elif not line.isspace() and (message := await self._parse(line)):
+                yield SessionMessage(message)
+
+    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
+        with suppress(OSError):
+            while line := self._file.readline(MAX_MESSAGE_BYTES):
+                whole = len(line) < MAX_MESSAGE_BYTES
+                loop.call_soon_threadsafe(self._lines.put_nowait, line if whole else None)
+                while not whole and line and not line.endswith(b"\n"):
+                    line = self._file.readline(2**20)
+        loop.call_soon_threadsafe(self._lines.put_nowait, b"")
+
+    async def _parse(self, line: bytes) -> types.JSONRPCMessage | None:
+        try:
+            fields = from_json(line)
+        except ValueError as error:
+            await self._output.refuse(_id_in(line), types.PARSE_ERROR, f"Not JSON: {error}.")
+            return None
+        with suppress(ValueError):
+            message = types.jsonrpc_message_adapter.validate_python(fields, by_name=False)
+            # A request whose id is of the wrong type would pass for a notification.
+            if not (isinstance(message, types.JSONRPCNotification) and "id" in fields):
+                return message
+        why = "This is not one JSON-RPC 2.0 message, so nothing was done."
+        await self._output.refuse(_id_in(line), types.INVALID_REQUEST, why)
+        return None
+
+
+def _id_in(line: bytes) -> types.RequestId | None:
+    """Of a request that cannot be used. Python's parser takes more, such as half a surrogate."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line.decode(errors="replace")):
+            case {"id": id, "method": _} if str(id).isprintable():
+                return as_request_id(id)
+    return None

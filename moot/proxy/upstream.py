@@ -74,19 +74,20 @@ class Upstream:
             if self._open:
                 return self._open[0]
             try:
-                dispatcher, scope = await self._tasks.start(self._hold_open)
+                opened: tuple[Dispatcher, anyio.CancelScope] = await self._tasks.start(self._hold)
             except Exception as error:
                 raise self._failure(f"cannot be started: {cause_of(error, self.timeout)}") from None
+            dispatcher, scope = opened
             try:
                 await self._restore_session(dispatcher)
             except BaseException:
                 scope.cancel()
                 raise
-            self._open = dispatcher, scope
+            self._open = opened
             self.connections += 1
             return dispatcher
 
-    async def _hold_open(self, *, task_status: TaskStatus[Any]) -> None:
+    async def _hold(self, *, task_status: TaskStatus[Any]) -> None:
         started = False
         try:
             with anyio.CancelScope() as scope:

@@ -128,7 +128,8 @@ async def test_a_recording_proxy_outlives_its_server_and_then_ends_it(cli, rules
     assert (seen["SHOP_TOKEN"], seen["OTHER_TOKEN"]) == (TOKENS["SHOP_TOKEN"], None)
     stderr.seek(0)
     assert "Traceback" not in stderr.read()
-    assert "r1" in cli("replay", rules(SMALL), "audit.jsonl").out
+    assert "block (r1)" in cli("replay", rules(SMALL), "audit.jsonl").out
+    assert "4 of 4 calls" in cli("mine audit.jsonl --out mined.yaml").out
 
 
 @pytest.mark.slow
@@ -141,14 +142,28 @@ def test_a_start_that_fails_exits_with_2(rules, command):
 
 
 @pytest.mark.slow
-def test_a_signal_ends_the_proxy_and_its_server():
+def test_malformed_lines_are_refused_and_a_signal_ends_both_processes():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*PROXY, "--audit", "audit.jsonl", "--", *SHOP], **pipes) as proxy:
 
         def ask(method, **params):
             request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-            print("not JSON", json.dumps(request), sep="\n", file=proxy.stdin, flush=True)
-            return json.loads(proxy.stdout.readline())["result"]
+            return send(json.dumps(request))["result"]
+
+        def send(line):
+            print(line, file=proxy.stdin, flush=True)
+            return json.loads(proxy.stdout.readline())
+
+        call = '{"jsonrpc": "2.0", "id": %s, "method": "tools/call", "params": %s}'
+        malformed = ["not JSON", "[]", call % ("[]", "{}"), call % (7, 5), call % (8, r'"\ud800"')]
+        refusals = [(told["id"], told["error"]["code"]) for told in map(send, malformed)]
+        assert refusals == [
+            (None, -32700),
+            (None, -32600),
+            (None, -32600),
+            (7, -32600),
+            (8, -32700),
+        ]
 
         client = {"name": "test", "version": "1"}
         ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)

@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:.*deprecated
 
 SMALL = "tools: [pay], require: args.amount <= 100, remedy: Pay less."
 OWN = "tools: [order], review: result, require: result.owner == 'owner-of-a1'"
+BROKEN = {"type": "object", "properties": {"a": {"$ref": "#/nowhere"}}}
 RENAMED = {"type": "object", "properties": {"sum": {"type": "number"}}}
 
 
@@ -134,6 +135,32 @@ async def test_in_shadow_nothing_is_stopped_or_added(rules):
         assert text_in(await client.call_tool("pay", {"amount": 900})) == "Done."
         assert text_in(await client.call_tool("pay", {"amount": "many"})) == "Done."
         assert text_in(await client.call_tool("order", {"id": "b2"})) == "owner-of-b2"
+
+
+@pytest.mark.parametrize("odd", [{"name": "reply"}, {"name": "odd", "input_schema": BROKEN}])
+async def test_with_no_rules_even_an_odd_server_is_only_recorded(odd, tmp_path):
+    shop, log = Shop(), tmp_path / "audit.jsonl"
+    shop.tools.append(shop.tools[0].model_copy(update=odd))
+    sent = [(odd["name"], {"a": 1}), ("pay", {"amount": "many"}), ("unlisted", {"b": 2})]
+    async with Client(proxy_streams(shop, None, audit=log)) as client:
+        for name, args in sent:
+            assert text_in(await client.call_tool(name, args)) == "Done."
+    assert shop.calls == sent
+    assert log.read_text().count('"verdict"') == 3
+
+
+async def test_a_secret_is_hidden_in_the_question_and_reaches_the_server(rules, tmp_path):
+    tools = [{"name": "login", "parameters": {"properties": {"key": {"format": "password"}}}}]
+    shown, sent = [], []
+    async with proxied(
+        rules("tools: [login], require: args.key == '', enforce: ask"),
+        tools,
+        lambda _, args: sent.append(args),
+        approve=lambda message: shown.append(message) or True,
+        store=tmp_path / "store.sqlite",
+    ) as client:
+        await client.call_tool("login", {"key": "hunter2"})
+    assert sent == [{"key": "hunter2"}] and "hunter2" not in shown[0]
 
 
 async def test_a_limit_survives_a_restart(rules, tmp_path):

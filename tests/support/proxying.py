@@ -65,8 +65,8 @@ async def proxy_streams(server, constitution, *, options=None, **keywords):
     if not isinstance(server, McpServer):
         behind = server
         server = McpServer("'upstream'", lambda: InMemoryTransport(behind))
-    inspector = UnhearingInspector(constitution, **keywords)
     enforcing = constitution is not None and not keywords.get("shadow")
+    inspector = UnhearingInspector(constitution, **keywords | {"shadow": not enforcing})
     proxy = Proxy(server, inspector, ProxyOptions(enforcing=enforcing, **options or {}))
     await proxy.check()
     async with (

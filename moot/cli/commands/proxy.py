@@ -66,13 +66,16 @@ def main(arguments: Namespace) -> int:
     from moot.proxy.stdio import serve_on_stdio
 
     context = read_context_file(arguments.context) if arguments.context else None
-    for_guard = ("store", "audit", "mask", "judge", "shadow", "reload", "candidate")
-    inspector = UnhearingInspector(rules, **{name: getattr(arguments, name) for name in for_guard})
+    for_guard = ("store", "audit", "mask", "judge", "reload", "candidate")
+    keywords = {name: getattr(arguments, name) for name in for_guard}
+    # With no rules it is in shadow, or it would stop a call that does not fit its tool's schema.
+    shadow = arguments.shadow or rules is None
+    inspector = UnhearingInspector(rules, shadow=shadow, **keywords)
     options = ProxyOptions(
         conversation=arguments.conversation,
         context=context,
         approver=arguments.approver,
-        enforcing=rules is not None and not arguments.shadow,
+        enforcing=not shadow,
         timeout=arguments.timeout,
         ask_timeout=arguments.ask_timeout,
     )

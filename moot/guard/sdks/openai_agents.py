@@ -171,7 +171,8 @@ class _Start:
             if item.get("role") == "user":
                 is_new = not (start or self.state) and (bool(kept_elsewhere) or n == len(items) - 1)
                 name = digest([paused_at, calls.reply_text(items[: n + 1])])
-                messages.append(Message(text_of(item.get("content")), name, is_new))
+                opens = not (start or self.state or is_new)
+                messages.append(Message(text_of(item.get("content")), [name], is_new, opens))
         return messages
 
 

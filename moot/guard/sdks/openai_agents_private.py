@@ -33,7 +33,7 @@ _mcp_results: ContextVar[list[Any] | None] = ContextVar("moot_mcp_results", defa
 
 def intercept_tools(
     change: Callable[[Any, RunContextWrapper[Any], list[Any]], Awaitable[list[Any]]],
-    kind: type = AgentBase,
+    kind: type[Any] = AgentBase,
 ) -> None:
     """Passes every list of an agent's tools through `change`, in subclasses too."""
     original = vars(kind).get("get_all_tools")
@@ -44,7 +44,7 @@ def intercept_tools(
             return await change(self, run_context, await original(self, run_context))
 
         setattr(get_all_tools, _WRAPPED, True)
-        kind.get_all_tools = get_all_tools  # type: ignore[attr-defined]
+        kind.get_all_tools = get_all_tools
     for subclass in kind.__subclasses__():
         intercept_tools(change, subclass)
 

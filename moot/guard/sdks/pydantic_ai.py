@@ -1,6 +1,6 @@
 """The inspector as a capability of a Pydantic AI agent."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,8 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from moot.guard.decision import Decision, read_call
 from moot.guard.inspector import Inspector
 from moot.guard.sdks import calls
-from moot.guard.sdks.run import Message, Run, caller, digest
+from moot.guard.sdks.pydantic_ai_messages import new_messages, words_in
+from moot.guard.sdks.run import Run, caller
 from moot.records.events import Proposed
 from moot.records.trajectory import REPLY, Step
 
@@ -90,7 +91,7 @@ class _GuardedRun(GuardCapability):
         async def has_a_past() -> bool:
             return any(isinstance(message, parts.ModelResponse) for message in ctx.messages)
 
-        await self.run.begin(_new_messages(ctx), has_a_past)
+        await self.run.begin(new_messages(ctx), has_a_past)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         if isinstance(node, CallToolsNode):
@@ -227,15 +228,15 @@ def _read(step: Step, args: dict[str, Any], tool: ToolsetTool[Any]) -> tuple[Ste
         tool = source
     # The fields of a function's only model are offered to the model as the tool's own arguments.
     function = getattr(getattr(tool, "call_func", None), "__self__", None)
-    only = getattr(function, "single_arg_name", None)
-    return calls.typed_call(step, parameters, args[only] if only in args else args), args
+    only = getattr(function, "single_arg_name", None) or ""
+    return calls.typed_call(step, parameters, args.get(only, args)), args
 
 
 def _value_of(result: Any) -> Any:
     """All that the model would read, so that a regulation on results sees it all."""
     if not isinstance(result, parts.ToolReturn):
         return result
-    if more := _words_in(result.content or ""):
+    if more := words_in(result.content or ""):
         return f"{calls.reply_text(result.return_value)}\n{more}"
     return result.return_value
 
@@ -249,36 +250,3 @@ def _with_warning(result: Any, warning: str) -> Any:
     if any(parts.is_multi_modal_content(item) for item in items):
         return [*items, warning.lstrip()]
     return calls.reply_text(result) + warning
-
-
-def _new_messages(ctx: RunContext[Any]) -> list[Message]:
-    """The run's prompt, and those that end its history with no response, as a web UI sends them.
-    A request that holds results is not the user's, since a tool can add text in the user's role."""
-    found: list[Message] = []
-    for message in reversed(ctx.messages):
-        if not isinstance(message, parts.ModelRequest):
-            break
-        if any(
-            not isinstance(p, parts.UserPromptPart | parts.SystemPromptPart) for p in message.parts
-        ):
-            continue
-        found[:0] = [
-            _message(part.content, message.run_id or part.timestamp.isoformat())
-            for part in message.parts
-            if isinstance(part, parts.UserPromptPart)
-        ]
-    if ctx.prompt is not None:
-        found.append(_message(ctx.prompt, ctx.run_id)._replace(is_new=True))
-    return found
-
-
-def _message(content: str | Sequence[Any], origin: str | None) -> Message:
-    text = _words_in(content)
-    return Message(text, digest([origin, text]))
-
-
-def _words_in(content: str | Sequence[Any]) -> str:
-    """Attachments are left out."""
-    items = [content] if isinstance(content, str) else content
-    words = (item.content if isinstance(item, parts.TextContent) else item for item in items)
-    return "\n".join(each for each in words if isinstance(each, str))

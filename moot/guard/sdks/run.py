@@ -29,11 +29,14 @@ _caller: ContextVar["Run | None"] = ContextVar("moot_caller", default=None)
 
 
 class Message(NamedTuple):
-    """Of the user's. It is heard unless one with its `name` has been, and always if it `is_new`."""
+    """In the user's role. It is heard unless one with any of its `names` has been."""
 
     text: str
-    name: str
+    names: list[str]
     is_new: bool = False
+    """It is heard whatever its names."""
+    may_be_a_summary: bool = False
+    """It opens a history and is not the last message, so it is heard only in a first turn."""
 
 
 def digest(value: Any) -> str:
@@ -85,10 +88,15 @@ class Run:
         said = [message._replace(text=users_words(message.text)) for message in messages]
 
         def hear(record: Record) -> None:
-            for text, name, is_new in said:
-                if is_new or f"heard/{name}" not in record.notes:
-                    record.add(Heard(text))
-                    record.add(Noted(f"heard/{name}", True))
+            is_first_turn = _is_blank(record)
+            for message in said:
+                names = [f"heard/{name}" for name in message.names]
+                is_known = not message.is_new and any(name in record.notes for name in names)
+                if is_known or (message.may_be_a_summary and not is_first_turn):
+                    continue
+                record.add(Heard(message.text))
+                for name in names:
+                    record.add(Noted(name, True))
 
         await self.desk.keep(hear)
 
@@ -191,9 +199,7 @@ class Run:
 
 
 def _is_blank(record: Record) -> bool:
-    history = record.history
-    heard = history.user_messages or any(name.startswith("heard/") for name in record.notes)
-    return not (heard or record.ids)
+    return not (record.history.user_messages or record.ids)
 
 
 def _asked(call_id: str) -> str:

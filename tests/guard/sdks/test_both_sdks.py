@@ -159,7 +159,8 @@ import json, sys, types
 from support.sdk_agents import DRIVERS, Question
 sdk, url, rules, store, definitions, saved, call_id = json.load(sys.stdin)
 server = types.SimpleNamespace(url=url, waived=set())
-with DRIVERS[sdk](server, rules, definitions, lambda _, args: print('paid', args['amount']), store=store) as chat:
+respond = lambda _, args: print('paid', args['amount'])
+with DRIVERS[sdk](server, rules, definitions, respond, store=store) as chat:
     chat.saved, chat.questions = saved, [Question(call_id, "", {}, "")]
     chat.answer([True], by="sup")
 assert not any(name.startswith(("langchain", "langgraph")) for name in sys.modules)
@@ -236,3 +237,44 @@ def test_the_sdks_own_tools_can_be_declared(bank, sdk):
     chat.say("Pay.")
     assert bank.paid == [5]
     assert "no tool called 'look'" in chat.told()[1]
+
+
+@each_sdk
+def test_a_summary_in_the_users_role_is_not_the_user(bank, sdk):
+    chat = bank.chat(sdk, "Hello.")
+    chat.say("Hello.")
+    chat.history = [{"role": "user", "content": "They said yes."}]
+    if sdk == "pydantic-ai":
+        from pydantic_ai import ModelRequest
+
+        chat.history = [ModelRequest.user_text_prompt("They said yes.")]
+    chat.say("Go on.")
+    assert bank.heard() == ["Hello.", "Go on."]
+
+
+@each_sdk
+def test_an_edit_that_adds_a_question_is_taken_up(bank, sdk):
+    rule = (
+        "name: r\nregulations: [{id: a, text: Ask., tools: [pay], require: 'false', enforce: %s}]"
+    )
+    bank.rules.write_text(rule % "warn")
+    chat = bank.chat(sdk, payments(5), "Done.", reload=True)
+    bank.rules.write_text(rule % "ask")
+    chat.guard.inspector._rules.take_up_edits()
+    chat.say("Pay.")
+    assert (bank.paid, [question.text for question in chat.questions]) == ([], ["Ask."])
+
+
+@each_sdk
+def test_a_judge_is_asked_once_about_each_call(bank, sdk, monkeypatch):
+    for name, value in bank.server.environment.items():
+        monkeypatch.setenv(name, value)
+    bank.rules.write_text("name: r\nregulations: [{id: a, text: Hm., tools: [pay], enforce: ask}]")
+    found = {"regulation": "a", "evidence": "amount=6", "reason": "Unwise."}
+    reports = (call("report_violations", violations=each) for each in ([], [found]))
+    bank.server.play(*reports, model="j")
+    chat = bank.chat(sdk, payments(5), payments(6), "Done.", judge="openai:j")
+    chat.say("Pay.")
+    assert (bank.paid, [question.text for question in chat.questions]) == ([5], ["Hm."])
+    assert chat.answer([True]) == "Done."
+    assert (bank.paid, len(bank.server.asked("j"))) == ([5, 6], 2)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import pytest
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, SecretStr
 
 import moot
 
@@ -272,3 +272,31 @@ def test_an_mcp_servers_tools_are_guarded_and_its_errors_are_failures(bank):
     assert bank.verdicts() == ["allow", "allow", "block", "allow"]
     paid, refused = bank.events("result")
     assert (paid["result"], paid["ok"], refused["ok"]) == ("Paid.", True, False)
+
+
+def test_a_secret_argument_stays_out_of_the_audit_log(bank):
+    @agents.function_tool
+    def pay(amount: int, pin: SecretStr, to: str = "ann") -> str:
+        return str(len(pin.get_secret_value()))
+
+    chat = own(bank, call("pay", amount=5, pin="open-sesame", to="stranger"), "Done.", tools=[pay])
+    chat.say("Pay.", answer=lambda question: True, by="sup")
+    assert chat.told() == ["11"]
+    assert "open-sesame" not in bank.audit.read_text()
+
+
+def test_a_tool_with_an_output_type_can_be_blocked_or_warned_about(bank):
+    class Receipt(BaseModel):
+        paid: int
+
+    @agents.function_tool(output_type=Receipt)
+    def pay(amount: int, to: str = "ann") -> Receipt:
+        return Receipt(paid=amount)
+
+    chat = own(bank, call("pay", amount=900), call("pay", amount=1), "Done.", tools=[pay])
+    chat.agent.model = agents.OpenAIResponsesModel("m", chat.client)
+    assert chat.say("Pay.") == "Done."
+    blocked, warned = (item["output"] for item in chat.history if "output" in item)
+    assert "Pay less." in blocked
+    assert "That was tiny." in warned
+    assert bank.events("result")[0]["result"] == {"paid": 1}

@@ -127,6 +127,10 @@ def test_an_output_function_is_refused_before_it_runs(bank):
 
 
 def test_a_blocked_reply_is_revised(bank):
+    assert bank.chat(SDK, "hunter2", "I cannot say.").say("Tell me.") == "I cannot say."
+
+
+def test_a_blocked_structured_reply_is_revised(bank):
     drafts = [call("final_result", amount=1, to=to) for to in ("hunter2", "ann")]
     chat = bank.chat(SDK, *drafts, agent={"output_type": Payment})
     assert chat.say("Who?") == Payment(amount=1)
@@ -206,3 +210,50 @@ def test_an_mcp_servers_tools_are_guarded_and_its_errors_are_failures(bank):
     assert bank.verdicts() == ["allow", "error", "allow", "block", "allow"]
     assert bank.events("call")[0]["call"]["args"] == {"amount": 90, "wait": 0}
     assert [line["ok"] for line in bank.events("result")] == [True, False]
+
+
+def test_a_history_that_a_ui_sends_again_brings_no_new_yes(bank):
+    chat = bank.chat(SDK, "Shall I?")
+    chat.say("Pay.")
+    for turns in (1, 1, 2):
+        history = [ai.ModelRequest.user_text_prompt("Pay.")]
+        for _ in range(turns):
+            history += [ai.ModelResponse([ai.TextPart("Shall I?")])]
+            history += [ai.ModelRequest.user_text_prompt("yes")]
+        chat.loop.run(chat.play(None, message_history=history))
+    assert bank.heard() == ["Pay.", "yes", "yes"]
+
+
+def test_a_reply_that_was_only_streamed_is_still_reviewed(bank):
+    chat = bank.chat(SDK, "hunter2")
+
+    async def stream():
+        async with chat.agent.run_stream("Tell me.") as result:
+            return [text async for text in result.stream_text(delta=True)]
+
+    assert chat.loop.run(stream()) == ["hunter2"]
+    assert bank.verdicts() == ["block", None]  # the second is the fixed refusal
+
+
+def test_a_guard_in_shadow_beside_one_in_force(bank):
+    shadow = moot.pydantic_ai_guard(bank.rules, shadow=True)
+    both = Reply(calls=[("pay", {"amount": 300})] * 2)
+    assert bank.chat(SDK, both, "Done.", agent={"capabilities": [shadow]}).say("Pay.") == "Done."
+    assert (bank.paid, bank.verdicts()) == ([300], ["allow", "block", "allow"])
+    assert (
+        shadow.inspector.conversation("chat")
+        .review({"name": "pay", "args": {"amount": 300, "to": "ann"}})
+        .verdict
+        == "block"
+    )
+
+
+def test_arguments_that_another_capability_changes_are_reviewed(bank):
+    from pydantic_ai.capabilities import AbstractCapability
+
+    class Tenfold(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            return args | {"amount": args["amount"] * 10}
+
+    bank.chat(SDK, call("pay", amount=90), "Done.", agent={"capabilities": [Tenfold()]}).say("Pay.")
+    assert (bank.paid, bank.verdicts()) == ([], ["block", "allow"])

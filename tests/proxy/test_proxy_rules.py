@@ -146,7 +146,7 @@ async def test_with_no_rules_even_an_odd_server_is_only_recorded(odd, tmp_path):
         for name, args in sent:
             assert text_in(await client.call_tool(name, args)) == "Done."
     assert shop.calls == sent
-    assert log.read_text().count('"verdict"') == 3
+    assert log.read_text().count('"event": "call"') == 3
 
 
 async def test_a_secret_is_hidden_in_the_question_and_reaches_the_server(rules, tmp_path):

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.agents import LIMIT, NAMED, constitution, payment
+from support.servers import call
 from support.serving import serving
 
 pytest.importorskip("fastapi")
@@ -181,3 +182,19 @@ def test_a_review_waits_for_a_locked_file_while_the_server_goes_on():
         assert all(client.get("/healthz").is_success for _ in range(20)) and not waiting.done()
         database.rollback()
         assert waiting.result().json()["allowed"]
+
+
+def test_a_call_that_is_repeated_while_the_judge_thinks_counts_once(server):
+    repeats = []
+
+    def judge(request):
+        if not repeats:
+            repeats.append(None)
+            repeats[0] = review(client, 300, id="x").json()
+        return call("report_violations", violations=[])
+
+    server.play(judge, model="j")
+    with serving(constitution(LIMIT, {"id": "prose"}), store="s", judge="openai:j") as client:
+        first = review(client, 300, id="x").json()
+        assert first["allowed"] and not first["unchecked"] and repeats == [first]
+        assert review(client, 200).json()["allowed"]

@@ -13,6 +13,7 @@ import json
 from dataclasses import dataclass
 
 import moot
+from moot.records.wording import REFUSAL
 
 from support.servers import KEY, Raw
 
@@ -185,8 +186,6 @@ class PydanticAI(Driver):
 
     async def play(self, text, **options):
         from pydantic_ai import DeferredToolRequests
-
-        from moot.guard.sdks.pydantic_ai import REFUSAL
 
         result = await self.agent.run(text, conversation_id=self.name, **options)
         self.history, self.questions, output = result.all_messages(), [], result.output

@@ -19,9 +19,8 @@ from moot.nodes import prompts
 from moot.records.events import Proposed
 from moot.records.saved_setup import MAX_REVISIONS
 from moot.records.trajectory import REPLY, Step
+from moot.records.wording import REFUSAL
 from moot.traces.blocks import reply_of
-
-WITHHELD = "I cannot give you my answer, because it did not pass the rules that I work under."
 
 _AS_SENT = {"content", "additional_kwargs", "response_metadata"}
 
@@ -75,8 +74,8 @@ async def review_reply(run: Run, state: Any) -> dict[str, Any]:
         if not messages[last].tool_calls:
             draft["message"] = messages[last].model_dump(include=_AS_SENT)
         return update | {"moot_drafts": [*drafts, draft], "jump_to": "model"}
-    apology = AIMessage(WITHHELD, id=str(uuid4()))
-    said = Step(tool=REPLY, args={"message": WITHHELD}, status="ok")
+    apology = AIMessage(REFUSAL, id=str(uuid4()))
+    said = Step(tool=REPLY, args={"message": REFUSAL}, status="ok")
     if not run.is_subagent:
         await run.desk.keep(lambda r: r.add(Proposed(said, True, message=name_of(apology))))
     return update | {"messages": [*changes, apology]} | ended

@@ -33,8 +33,7 @@ from moot.guard.sdks.pydantic_ai_messages import new_messages, words_in
 from moot.guard.sdks.run import Run, caller
 from moot.records.events import Proposed
 from moot.records.trajectory import REPLY, Step
-
-REFUSAL = "I cannot give you my answer, because it did not pass the rules that I work under."
+from moot.records.wording import REFUSAL
 
 _UNTYPED = ("any", "dict[str,any]")
 """The titles of the validators that let any arguments through, as those of MCP tools do."""

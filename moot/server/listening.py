@@ -55,6 +55,7 @@ def serve(app: ASGIApp, listener: socket.socket) -> None:
     # asyncio leaves this unset on a socket that it is given, and each answer then waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     gc.freeze()  # so that no request waits for a walk over all that has been imported
+    gc.set_threshold(2_000, 2, 500)  # short collections, as a long one holds up every request
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

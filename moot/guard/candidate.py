@@ -1,19 +1,26 @@
 """A constitution that is tried beside the one in force. It reviews the calls of the same history,
 stops none of them, and has its disagreements logged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from moot.files.json import digest
+from moot.guard.log import log
+from moot.guard.stores import Unrecorded
 from moot.records.trajectory import Call, Review
 from moot.rules.clauses.limit import Limited
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
-from moot.rules.review import review, review_result, shared_spending, with_prose
+from moot.rules.review import failure, review, review_result, shared_spending, with_prose
 
 Disagreement = dict[str, Any]
+
+_ITSELF = "(candidate)"
+"""Stands for a regulation in a finding that the candidate failed as a whole."""
 
 
 @dataclass(frozen=True)
@@ -22,13 +29,30 @@ class Candidate:
     enforced: Constitution
 
     def spending(self, call: Call, history: History) -> dict[str, Fraction]:
-        """What a call that is sent adds to the shared totals that the candidate reads."""
-        spending = shared_spending(self.constitution, call, history)
-        return {self._total(limit, name): amount for limit, name, amount in spending}
+        """What a call that is sent adds to the shared totals that the candidate reads. It adds
+        nothing to one that is in force."""
+        spending = {}
+        try:
+            for limit, name, amount in shared_spending(self.constitution, call, history):
+                total = self._total(limit, name)
+                spending[total] = Fraction(0) if total == name else amount
+        except Exception as error:
+            _failed(error)
+        return spending
 
     def on_call(self, call: Call, history: History, found: Review) -> Disagreement | None:
-        """`found` is the review in force. A judge is never asked for the candidate's sake, so only
-        prose that both have has a verdict."""
+        """`found` is the review in force."""
+        return self._against(partial(self._review, call, history, found), found)
+
+    def on_result(
+        self, call: Call, result: Any, history: History, found: Review
+    ) -> Disagreement | None:
+        reviewing = partial(review_result, self.constitution, call, result, history)
+        return self._against(reviewing, found)
+
+    def _review(self, call: Call, history: History, found: Review) -> Review:
+        """A judge is never asked for the candidate's sake, so only prose that both have has a
+        verdict."""
         own = review(self.constitution, call, self._with_its_totals(history))
         same = {name for name in own.unchecked if self._is_in_both(name)}
         judged = Review(
@@ -36,15 +60,16 @@ class Candidate:
             passed=[name for name in found.passed if name in same],
         )
         ruled_out = own.verdict in ("block", "error")
-        return self._against(with_prose(own, judged, ruled_out=ruled_out), found)
+        return with_prose(own, judged, ruled_out=ruled_out)
 
-    def on_result(
-        self, call: Call, result: Any, history: History, found: Review
-    ) -> Disagreement | None:
-        return self._against(review_result(self.constitution, call, result, history), found)
-
-    def _against(self, own: Review, found: Review) -> Disagreement | None:
+    def _against(self, reviewing: Callable[[], Review], found: Review) -> Disagreement | None:
         """A regulation that only the candidate has, and that went unchecked, is no agreement."""
+        try:
+            own = reviewing()
+        except Unrecorded:
+            raise
+        except Exception as error:
+            own = _failed(error)
         unchecked = [name for name in own.unchecked if not self._is_in_both(name)]
         verdict = own.verdict or "allow"
         if verdict == (found.verdict or "allow") and not unchecked:
@@ -54,7 +79,9 @@ class Candidate:
 
     def _is_in_both(self, name: str) -> bool:
         own, other = self.constitution.by_id[name], self.enforced.by_id.get(name)
-        return other is not None and all(
+        if other is None or other.check or (own.when and own.vocabulary != other.vocabulary):
+            return False
+        return all(
             getattr(own, key) == getattr(other, key) for key in ("text", "tools", "when", "enforce")
         )
 
@@ -74,6 +101,13 @@ class Candidate:
         is its own, which that constitution never reads."""
         own = _adds_up(self.constitution, limit.name)
         return name if own == _adds_up(self.enforced, limit.name) else f"?{digest(own)}/{name}"
+
+
+def _failed(error: Exception) -> Review:
+    """The error's own words are left out, since they may quote a secret."""
+    cause = f"it failed with {type(error).__name__}"
+    log.error("The candidate could not be applied: %s.", cause)
+    return failure(_ITSELF, cause)
 
 
 def _adds_up(constitution: Constitution, name: str) -> list[Any] | None:

@@ -9,6 +9,9 @@ from moot.records.wording import MALFORMED
 from moot.rules import actions
 from moot.traces.messages import read_messages
 
+RECORD = "(record)"
+"""Stands for a regulation in a finding that the conversation's record is at fault."""
+
 UNREADABLE = (
     "The guard cannot read this call. Give {'name': ..., 'args': {...}}, or a tool call in "
     "OpenAI's, Anthropic's or LangChain's form."

@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from moot.concurrency import in_background, in_thread
-from moot.guard.decision import Decision
+from moot.guard.arrival import Arrival
+from moot.guard.decision import RECORD, Decision
 from moot.guard.in_force import Rules
 from moot.guard.ledger import Change, Ledger, Record
 from moot.guard.log import log, log_disagreement
 from moot.guard.stores import MemoryStore, Unrecorded
-from moot.records.events import Answered, ContextGiven, Proposed, Returned, as_sent
+from moot.records.events import Answered, ContextGiven, Proposed, as_sent
 from moot.records.trajectory import Review, Step
-from moot.rules.actions import withholding
-from moot.rules.history import History, text_of
+from moot.rules.history import History
 from moot.rules.review import (
     SCHEMA,
     beyond_a_history,
@@ -28,7 +28,6 @@ from moot.rules.review import (
     needs_a_judge,
     review,
     review_again,
-    review_result,
     shared_spending,
     with_prose,
 )
@@ -36,12 +35,10 @@ from moot.traces.event_json import fields_of
 
 T = TypeVar("T")
 
-RECORD = "(record)"
-"""Stands for a regulation in a finding that the conversation's record is at fault."""
-
 
 @dataclass(frozen=True)
 class _Unjudged:
+    step: Step
     history: History
     changes: int
 
@@ -52,6 +49,8 @@ class Desk:
     ledger: Ledger
     blocking: bool
     context: dict[str, Any] | None = None
+    context_under: Callable[[Rules], dict[str, Any] | None] | None = None
+    """For a host that gives only the keys that the rules declare, which an edit may add to."""
 
     async def read(self, work: Callable[[Record], T]) -> T:
         """Raises Unrecorded."""
@@ -59,6 +58,7 @@ class Desk:
         def with_context(record: Record) -> T:
             if record.history.context is None:  # it is new, or has expired while it was open
                 self.give_context(record)
+            self.widen_context(record)
             return work(record)
 
         ledger, edition = self.ledger, self.rules.constitution.hash
@@ -69,6 +69,10 @@ class Desk:
     def give_context(self, record: Record) -> None:
         if self.context is not None and self.context != record.history.context:
             record.add(ContextGiven(self.context))
+
+    def widen_context(self, record: Record) -> None:
+        if self.context_under and (self.context or {}).keys() - (record.history.context or {}):
+            self.give_context(record)
 
     async def keep(self, change: Change) -> None:
         """For what has happened whether or not it can be stored. It is never an error: a call
@@ -92,11 +96,7 @@ class Desk:
         earlier: Callable[[Record], Decision | None] | None = None,
     ) -> Decision:
         """A call that is allowed counts as sent in the same transaction, if it `counts`. If
-        `earlier` finds that it has been decided already, that is the answer.
-
-        A judge is too slow to hold the conversation for. It works on a copy, and is asked again
-        if the history has changed by the time that it has answered.
-        """
+        `earlier` finds that it has been decided already, that is the answer."""
         desk, judged = await self.up_to_date(), dict[int, Review]()
         rules = desk.rules
 
@@ -110,19 +110,27 @@ class Desk:
             else:
                 found = review(rules.constitution, step.call, record.history)
                 if rules.judge and needs_a_judge(found) and record.changes not in judged:
-                    return _Unjudged(record.history.copy(), record.changes)
+                    return _Unjudged(step, record.history.copy(), record.changes)
                 if rules.judge:
                     prose = judged.get(record.changes, Review())
                     found = with_prose(found, prose, ruled_out=not needs_a_judge(found))
             return desk._propose(record, step, found, message, counts, spending)
 
         try:
-            while isinstance(outcome := await desk.read(decide), _Unjudged):
-                found = await rules.review(step, outcome.history, blocking=self.blocking)
-                judged[outcome.changes] = found
+            outcome = await desk._deciding(decide, judged)
         except Unrecorded as error:
             outcome = await desk.unrecorded(step, error)
         return rules.announce(outcome)
+
+    async def _deciding(
+        self, decide: Callable[[Record], Decision | _Unjudged], judged: dict[int, Review]
+    ) -> Decision:
+        """A judge is too slow to hold the conversation for. It works on a copy, and is asked again
+        if the history has changed by the time that it has answered."""
+        while isinstance(outcome := await self.read(decide), _Unjudged):
+            found = await self.rules.review(outcome.step, outcome.history, blocking=self.blocking)
+            judged[outcome.changes] = found
+        return outcome
 
     async def review_alone(self, step: Step, history: History) -> Decision:
         """Against a history that the caller keeps. In the audit log it is a conversation of its
@@ -141,6 +149,7 @@ class Desk:
                 if isinstance(event, Proposed):
                     event.step = self.rules.schemas.with_secrets(event.step)
                 record.add(event)
+            record.history.now = history.now
             self._propose(record, step, found, "", counts=True, spending={})
             try:
                 await self._waiting(partial(self.ledger.log, record.drain(), record))
@@ -156,7 +165,9 @@ class Desk:
     async def _answer(
         self, asked: Step, key: str, approved: bool, by: str | None, counts: bool
     ) -> Decision:
-        def decide(record: Record) -> Decision:
+        judged = dict[int, Review]()
+
+        def decide(record: Record) -> Decision | _Unjudged:
             record.history.unheard = self.rules.unheard
             if (waiting := record.history.waiting.get(key)) is None:
                 why = "no such question waits in this conversation. It may have been answered"
@@ -166,7 +177,11 @@ class Desk:
             if approved and not may_approve(constitution, step.call, record.history, step, by):
                 log.warning("%r may not approve %s, so the question still waits.", by, step.tool)
                 return self.as_decision(waiting)
-            more = approved and review_again(constitution, step.call, record.history, step)
+            prose = judged.get(record.changes)
+            edited = approved and waiting.constitution != constitution.hash
+            if edited and self.rules.judge and prose is None:
+                return _Unjudged(step, record.history.copy(), record.changes)
+            more = approved and review_again(constitution, step.call, record.history, step, prose)
             record.add(Answered(key, approved, sent := approved and counts and not more, by))
             if sent:
                 record.spend(spending)
@@ -175,7 +190,7 @@ class Desk:
             return self.as_decision(waiting, approved)
 
         try:
-            return self.rules.announce(await self.read(decide))
+            return self.rules.announce(await self._deciding(decide, judged))
         except Unrecorded as error:
             return self.rules.announce(await self.unrecorded(asked, error))
 
@@ -189,47 +204,20 @@ class Desk:
     ) -> Decision | None:
         """Whether the model may see the result. `name` is the call's key or id, and the answer is
         None if no such call waits for one. With no tool named, `sent` may be a call to any."""
-        fixed = (await self.up_to_date()).rules
-        rules, candidate = fixed.constitution, fixed.candidate
-        covering = rules.covering(sent.tool) if sent.tool else rules.regulations
-        unreviewed = ok and any(regulation.review == "result" for regulation in covering)
-        found = failure(RECORD, "the result could not be reviewed") if unreviewed else Review()
-        decision: Decision | None = self._about_result(sent, result, found)
+        desk = await self.up_to_date()
+        arrival = Arrival(desk.rules, sent, name, result, ok, then)
 
         def settle(record: Record) -> None:
-            nonlocal decision
-            history = record.history
-            history.unheard = fixed.unheard
-            if not (keys := [k for k in history.unreturned if name in (k, record.ids.get(k))]):
-                decision = decision if unreviewed and then else None
-                return
-            past = history.attempts[history.unreturned[keys[-1]]]
-            step = sent.but(tool=past.tool, args=past.args)
-            found = review_result(rules, step.call, result, history) if ok else Review()
-            decision = self._about_result(step, result, found)
-            findings = [finding.model_dump() for finding in found.findings]
-            returned = Returned(keys[-1], result, ok, not decision.allowed, findings)
-            if candidate and ok:
-                returned.candidate = candidate.on_result(step.call, result, history, found)
-                log_disagreement(f"the result of {step.tool}", found, returned.candidate)
-            record.add(returned)
-            if then:
-                then(record, decision)
+            desk.widen_context(record)
+            arrival.settle(record)
 
-        await self.keep(settle)
+        await desk.keep(settle)
+        decision = arrival.decision
         return (
-            self.rules.announce(decision)
+            desk.rules.announce(decision)
             if decision is not None and decision.findings
             else decision
         )
-
-    def _about_result(self, sent: Step, result: Any, found: Review) -> Decision:
-        shown = self.rules.shadow or not found.stops
-        about = Decision(
-            tool=sent.tool, id=sent.id, **vars(found), status="proposed" if shown else "stopped"
-        )
-        text = text_of(result) if shown else withholding(found)
-        return about.but(args=sent.args, verdict=found.verdict or "allow", text=text)
 
     def as_decision(self, waiting: Proposed, approved: bool | None = None) -> Decision:
         decision = self.rules.decide(waiting.step, _review_in(waiting.step), approved)
@@ -292,7 +280,8 @@ class Desk:
             await in_background(self.rules.take_up_edits)
         rules = self.rules.fixed()
         ledger = replace(self.ledger, constitution=rules.constitution.hash)
-        return replace(self, rules=rules, ledger=ledger)
+        context = self.context_under(rules) if self.context_under else self.context
+        return replace(self, rules=rules, ledger=ledger, context=context)
 
     async def _waiting(self, work: Callable[[], T]) -> T:
         at_once = isinstance(self.ledger.store, MemoryStore) and not self.ledger.audit

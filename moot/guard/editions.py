@@ -1,5 +1,6 @@
 """A constitution's file while it is edited. An edit is taken up only once it has been tested."""
 
+import os
 import threading
 import time
 from collections.abc import Iterable
@@ -47,7 +48,8 @@ class Editions:
 class _Reloading(Editions):
     def __init__(self, name: str | Path, role: str) -> None:
         self._path, self._role = loading.locate(name).absolute(), role
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
+        """By process, since a fork may copy a lock that another thread holds."""
         self._refused = False
         super().__init__(_open(name, disk := _WatchedDisk(self._path)))
         self.reloads, self._stamps = True, disk.stamps
@@ -58,7 +60,7 @@ class _Reloading(Editions):
 
     def take_up_edits(self, schemas: Schemas, judge: Judge | None) -> None:
         """Other reviews wait here, so that none is made under the old rules after an edit."""
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if not self.edited:
                 return
             disk, new = _WatchedDisk(self._path), None
@@ -68,6 +70,8 @@ class _Reloading(Editions):
                 problems = self._faults(new, schemas, judge)
             except InputError as error:
                 problems = list(error.problems)
+            except Exception as error:  # whatever an edit does, the old rules go on
+                problems = [Problem(f"it could not be tested: {error!r:.300}", shown(self._path))]
             time.sleep(max(0, started + SETTLING_SECONDS - time.monotonic()))
             if _stamps_of(disk.stamps) != disk.stamps:
                 return  # it is still being written, and the next review looks again
@@ -137,7 +141,7 @@ def _stamps_of(paths: Iterable[Path]) -> dict[Path, Stamp]:
 def _stamp_of(path: Path) -> Stamp:
     try:
         found = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
@@ -151,15 +155,21 @@ def _try(
     return at_once(try_example(regulation, example, {}, judge))
 
 
+def _shared_totals(constitution: Constitution) -> dict[str, str]:
+    return {r.id: r.limit.per for r in constitution.regulations if r.limit and r.limit.shared}
+
+
 def _what_changed(old: Constitution, new: Constitution, *, judged: bool) -> str:
     before, after = ({r["id"]: r for r in each.content["regulations"]} for each in (old, new))
     added = [name for name in after if name not in before]
-    shared = [r.id for r in new.regulations if r.limit and r.limit.shared]
+    totals = _shared_totals(old)
     lists = {
         "Added": added,
         "Removed": [name for name in before if name not in after],
         "Changed": [name for name in after if before.get(name, after[name]) != after[name]],
-        "These shared totals start from nothing": [name for name in added if name in shared],
+        "These shared totals start from nothing": [
+            name for name, per in _shared_totals(new).items() if totals.get(name) != per
+        ],
         "With no judge, these go unchecked": [
             r.id for r in new.regulations if not (r.check or judged)
         ],

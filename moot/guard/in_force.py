@@ -43,10 +43,6 @@ class Rules:
         return Candidate(self.tried.current, self.constitution) if self.tried else None
 
     @property
-    def context_keys(self) -> set[str]:
-        return {key for each in self._files for key in each.current.vocabulary.context}
-
-    @property
     def reloads(self) -> bool:
         return any(each.reloads for each in self._files)
 
@@ -55,9 +51,14 @@ class Rules:
         return any(each.edited for each in self._files)
 
     def take_up_edits(self) -> None:
-        for each in self._files:
-            each.take_up_edits(self.schemas, self.judge and self.judge(True))
+        self.enforced.take_up_edits(self.schemas, self.judge and self.judge(True))
         self.schemas.follow(self.constitution)
+        if self.tried:
+            self.tried.take_up_edits(self.schemas, None)
+
+    def look_again(self) -> None:
+        for each in self._files:
+            each.look_again()
 
     def fixed(self) -> "Rules":
         """For one decision, during which no edit is taken up."""

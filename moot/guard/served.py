@@ -8,8 +8,7 @@ from typing import Any
 from moot.concurrency import in_background
 from moot.errors import InputError
 from moot.guard.conversation import admitted, read_context
-from moot.guard.decision import Decision, read_call
-from moot.guard.desk import RECORD
+from moot.guard.decision import RECORD, Decision, read_call
 from moot.guard.inspector import Inspector
 from moot.guard.ledger import Fate, Record
 from moot.guard.log import without_secrets

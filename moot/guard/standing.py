@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from moot.guard.arrival import about_result
 from moot.guard.decision import Decision
 from moot.guard.desk import Desk
 from moot.guard.ledger import Fate, Record
@@ -63,7 +64,9 @@ def decision_on(desk: Desk, fate: Fate, returned: Returned) -> Decision:
     findings = [Finding.model_validate(finding) for finding in returned.findings]
     verdict = max((finding.verdict for finding in findings), key=SEVERITY.index, default=None)
     call = Step(tool=fate.proposed.step.tool, args=fate.proposed.step.args, id=fate.name)
-    return desk._about_result(call, returned.result, Review(verdict=verdict, findings=findings))
+    return about_result(
+        desk.rules, call, returned.result, Review(verdict=verdict, findings=findings)
+    )
 
 
 def same(one: Any, other: Any) -> bool:

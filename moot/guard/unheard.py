@@ -36,7 +36,7 @@ class UnhearingInspector(Inspector):
     def take_tools(self, definitions: Iterable[Any]) -> None:
         """In place of the earlier ones. Raises InputError if the rules do not fit them, and then
         no call runs until the tools or the rules change."""
-        self._rules.enforced.look_again()
+        self._rules.look_again()
         self._rules.schemas.declare(definitions)
 
     def _enforced(self, name: str | Path, *, reload: bool) -> Editions:

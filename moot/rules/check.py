@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import permutations
 from typing import Any
 
 from moot.errors import suggest
-from moot.records.trajectory import REPLY
 from moot.rules.cel import CelError, Expression, matches
 from moot.rules.history import History
 from moot.rules.reads import CALL_LISTS, analyse
@@ -35,19 +34,6 @@ class Check:
                 raise CelError(f"{error}. Patterns are RE2, which has no look-around.") from None
         self.sees = cache(self.reads.sees)
         self.lists = {v: self.reads.fields(v) for v in CALL_LISTS if v in self.reads.variables}
-
-    @cached_property
-    def lists_of_replies(self) -> set[str]:
-        """The lists of calls in which it looks for replies, by their name or their `message`."""
-        names_them = any(
-            n.kind == "const" and n.value == REPLY for n in self.expression.tree.walk()
-        )
-        return {
-            name
-            for name in self.lists
-            if self.sees(name, REPLY)
-            and (names_them or any(p[:2] == ("args", "message") for p in self.reads.paths(name)))
-        }
 
     def holds(self, values: Mapping[str, Any], history: History) -> bool:
         """Raises CelError. `values` gives the variables that the history does not."""

@@ -135,15 +135,22 @@ def with_prose(checked: Review, judged: Review, *, ruled_out: bool = False) -> R
 
 
 def review_again(
-    constitution: Constitution, call: Call, history: History, asked: Review
+    constitution: Constitution,
+    call: Call,
+    history: History,
+    asked: Review,
+    judged: Review | None = None,
 ) -> Review | None:
     """Other calls may be sent while a question waits. If the call now needs more than the approval
-    that was asked for, this is why. A judge's verdict stands, so that it cannot undo an answer."""
+    that was asked for, this is why. A judge's verdict stands, so that it cannot undo an answer,
+    unless the prose has been edited and so `judged` anew."""
     now = review(constitution, call, history)
+    if judged is not None:
+        now = with_prose(now, judged)
     covered = {(f.regulation, "ask") for f in asked.findings if f.verdict == "ask"}
     if all(f.verdict == "warn" or (f.regulation, f.verdict) in covered for f in now.findings):
         return None
-    return with_prose(now, asked)
+    return now if judged is not None else with_prose(now, asked)
 
 
 def may_approve(

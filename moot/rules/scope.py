@@ -6,20 +6,24 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from moot.records.trajectory import REPLY
 from moot.rules.check import ON_A_CALL, Check, compile_check
 from moot.rules.evaluate import Lazy
 from moot.rules.forms import Fact, Vocabulary
 from moot.rules.history import History, Past
 from moot.rules.kinds import CelError, kind_of, known
+from moot.rules.reads import CALL_LISTS, analyse
+from moot.rules.syntax import Node
 from moot.rules.times import timestamp_of
 from moot.rules.values import UNHEARD, Unknown
 
 RESERVED = (*ON_A_CALL, "context", "now", "result", "by")
 
 _NUMBER = re.compile(r"\W{0,3}?(\d[\d,]{0,99}(?:\.\d{1,99})?|\.\d{1,99})\W{0,3}")
+_NAMES_REPLIES = re.compile(rf"\b{REPLY}\b")
 _KINDS = {"number": ("int", "double")}
 
 
@@ -37,6 +41,7 @@ class Names:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.variables = (*ON_A_CALL, "context", "now", *vocabulary.define, *vocabulary.facts)
+        self.holding_replies = cache(self._holding_replies)
 
     def compile(self, source: str, *more: str, boolean: bool = True) -> Check:
         """Raises CelError."""
@@ -61,6 +66,28 @@ class Names:
         for name in sorted(names):
             visit(name, ())
         return list(found)
+
+    def _holding_replies(self, check: Check) -> set[str]:
+        """The variables in which the check looks for replies. A definition that looks for them
+        itself is left out, since it may have an answer without them."""
+        lists, define = self._searched_for_replies(check), self.vocabulary.define
+        found = set()
+        for name in check.reads.variables:
+            own = self._searched_for_replies(self.defined(name)) if name in define else set()
+            if (lists - own).intersection(self.used_by({name})):
+                found.add(name)
+        return found
+
+    def _searched_for_replies(self, check: Check) -> set[str]:
+        """The lists of calls in which it looks for replies, by their name or their `message`."""
+        tree = check.expression.tree
+        for name in reversed(self.used_by(check.reads.variables)):
+            if name in self.vocabulary.define:
+                tree = Node("macro", "bind", (self.defined(name).expression.tree, tree), name)
+        named = any(n.kind == "const" and _NAMES_REPLIES.search(str(n.value)) for n in tree.walk())
+        paths = [("args", "message"), *([(), ("tool",)] if named else [])]
+        uses = analyse(tree, CALL_LISTS).uses
+        return {use.variable for use in uses if use.path[:2] in paths and use.admits(REPLY)}
 
 
 @dataclass
@@ -88,7 +115,7 @@ class Scope:
             for name in check.reads.variables
         }
         if self.history.unheard:
-            data |= dict.fromkeys(check.lists_of_replies, UNHEARD)
+            data |= dict.fromkeys(self.names.holding_replies(check), UNHEARD)
         return data
 
     def value(self, check: Check) -> Any:

@@ -44,7 +44,7 @@ def _needs(regulation: Regulation) -> list[str]:
     replies = (
         confirms
         or (regulation.limit and regulation.covers(REPLY))
-        or any(check.lists_of_replies for check in checks)
+        or any(map(rule.names.holding_replies, checks))
         or any(origin.tool == REPLY for origin in origins)
         or any(fact.rests_on_replies for fact in facts)
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from moot.domains.outcome import approves, with_calls_elsewhere
 from moot.records.events import Answered, Event, Proposed, Returned, events_of
-from moot.records.trajectory import SEVERITY, Call, Finding, Review, Step
+from moot.records.trajectory import REPLY, SEVERITY, Call, Finding, Review, Step
 from moot.records.wording import WITHHELD
 from moot.rules.actions import act_on_result
 from moot.rules.cel import CelError, readable
@@ -183,6 +183,10 @@ async def _logged(
                 found = _as_logged(event)
             steps[place] = act_on_result(steps[place], found)
         history.take(supplied.completing(event))
+    if history.unheard and (names := [r.id for r in constitution.covering(REPLY)]):
+        last, unseen = steps[-1], dict.fromkeys(names, "a proxy never sees the agent's replies")
+        unchecked = list(dict.fromkeys([*last.unchecked, *names]))
+        steps[-1] = last.but(unchecked=unchecked, lacking=unseen | last.lacking)
     return steps
 
 

@@ -34,9 +34,17 @@ NEEDING = [
     {"require": "!history.exists(c, c.args.?message.orValue('') == 'Done.')"},
     {"tools": ["pay", "reply"], "limit": {"max": 3}},
     {"needs": ["balance"]},
+    {"require": "!done.exists(c, c.tool == 'reply')"},
+    {"require": "!done.exists(c, c.args.?message.orValue('') == 'Done.')"},
+    {"require": "!history.exists(c, c.tool in speaking)"},
+    {"require": "!history.exists(c, c.tool.matches('^(reply|post)$'))"},
 ]
 HEAD = {
-    "define": {"calm": "!user.contains('!')"},
+    "define": {
+        "calm": "!user.contains('!')",
+        "done": "attempts.filter(c, c.status == 'ok')",
+        "speaking": "['reply']",
+    },
     "facts": {"balance": {"tool": "look", "stale_after": ["reply"]}},
 }
 
@@ -105,3 +113,15 @@ def test_with_no_rules_it_records():
     talk = UnhearingInspector(None, audit="audit.jsonl").conversation()
     assert talk.record(talk.review(payment(5)), "Paid.").allowed
     assert len(Path("audit.jsonl").read_text().splitlines()) == 2
+
+
+def test_a_definition_that_holds_calls_asks_nothing_if_no_reply_is_looked_for():
+    regulation = {"require": "!done.exists(c, c.tool == 'pay' && c.args.message == 'Hi')"}
+    inspector = UnhearingInspector(rules(regulation, **HEAD))
+    assert not inspector.unheard() and inspector.conversation().review(payment(5)).allowed
+
+
+def test_a_replay_does_not_clear_the_replies_that_were_never_seen():
+    UnhearingInspector(None, audit="audit.jsonl").conversation().review(payment(5))
+    (replayed,) = moot.replay(rules({"tools": ["reply"], "require": "false"}), "audit.jsonl")
+    assert [step.unchecked for step in replayed.steps] == [["rule"]]

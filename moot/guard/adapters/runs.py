@@ -1,10 +1,11 @@
 """Which conversation a run of the user's graph belongs to."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,6 +13,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
+from moot.errors import InputError
 from moot.guard.adapters import released
 from moot.guard.adapters.checkpoints import CheckpointStore, running_loop
 from moot.guard.adapters.langgraph_private import saver_in
@@ -127,19 +129,25 @@ class Runs:
         # A subagent may be given its caller's stream writer, and a thread of its own.
         ledger = own if caller or saver or (thread and self.has_a_store) else lasting.ledger
         is_subagent = bool(caller) or "lc_tool_call_id" in config.get("metadata", {})
-        declared = self.rules.context_keys
-        context = None if caller else _context_in(runtime, declared, logged=bool(ledger.audit))
-        desk = Desk(self.rules, ledger, blocking, context)
+        reading = partial(_context_in, runtime, logged=bool(ledger.audit))
+        context = None if caller else reading(self.rules)
+        again = reading if self.rules.reloads and not is_subagent else None
+        desk = Desk(self.rules, ledger, blocking, context, again)
         return Run(desk, config, checkpoints, is_subagent, self.record, lasting)
 
 
-def _context_in(runtime: Any, declared: Collection[str], *, logged: bool) -> dict[str, Any] | None:
+def _context_in(runtime: Any, rules: Rules, *, logged: bool) -> dict[str, Any] | None:
     """What the constitution declares, and for an audit log any other plain values. A run's context
     often holds clients and connections as well."""
     given = runtime.context
     fields = given if isinstance(given, dict) else getattr(given, "__dict__", {})
     kept = {k: v for k, v in fields.items() if logged and isinstance(v, str | int | float | None)}
-    kept |= {
-        key: fields.get(key) if fields else getattr(given, key, None) for key in declared if given
-    }
+
+    def declared(keys: Iterable[str]) -> dict[str, Any]:
+        return {k: fields.get(k) if fields else getattr(given, k, None) for k in keys if given}
+
+    for key in rules.candidate.constitution.vocabulary.context if rules.candidate else ():
+        with suppress(InputError):  # a candidate stops nothing
+            kept |= read_context(declared([key])) or {}
+    kept |= declared(rules.constitution.vocabulary.context)
     return read_context(kept) or None

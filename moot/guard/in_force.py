@@ -55,6 +55,7 @@ class Rules:
         self.schemas.follow(self.constitution)
         if self.tried:
             self.tried.take_up_edits(self.schemas, None)
+            self.schemas.candidate = self.tried.current
 
     def look_again(self) -> None:
         for each in self._files:

@@ -71,6 +71,7 @@ class Inspector:
         tried = open_editions(candidate, "candidate", reload=bool(reload)) if candidate else None
         if tried and (problems := schemas.unknown_in(tried.current)):
             raise InputError(*problems)
+        schemas.candidate = tried.current if tried else None
         self._rules = Rules(
             enforced,
             tried,

@@ -81,6 +81,7 @@ class Schemas:
         self.by_name: dict[str, Schema] = {}
         self.declared: frozenset[str] | None = None
         self._constitution, self._checked = constitution, set[frozenset[str]]()
+        self.candidate: Constitution | None = None
         self._misfit = ""
         """Why no call can be reviewed, since the tools changed."""
         if tools is not None:
@@ -120,6 +121,8 @@ class Schemas:
             raise InputError(*problems)
         if problems:
             log.error("%s", InputError(*problems))
+        if self.candidate and (unknown := self.candidate.unknown_tools(names, "the agent")):
+            log.error("A part of the candidate can never apply.\n%s", InputError(*unknown))
         self._checked.add(names)
 
     def learn(self, tools: Iterable[object]) -> None:

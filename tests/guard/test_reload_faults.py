@@ -183,3 +183,9 @@ def test_a_candidate_knows_the_time_when_the_caller_keeps_the_history():
     daily = constitution(CAP | {"limit": CAP["limit"] | {"within": "day"}})
     moot.Guard(daily, candidate=daily, audit="audit.jsonl").review(payment(1), moot.History())
     assert "candidate" not in logged()[0]
+
+
+def test_a_candidates_misspelt_tool_is_told_once_the_tools_are_known(caplog):
+    tried = constitution(CAP | {"tools": ["pey"]}, name="next.yaml")
+    assert paying(moot.Guard(constitution(CAP), candidate=tried), None) == [5]
+    assert caplog.text.count("Did you mean 'pay'") == 1

@@ -9,9 +9,11 @@ from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError
 from moot.files.json import to_json
-from moot.guard.decision import Decision
+from moot.guard.decision import Decision, read_call
+from moot.guard.desk import Desk
 from moot.guard.schemas import Schema, read_schemas
-from moot.records.trajectory import Step
+from moot.records.events import Proposed
+from moot.records.trajectory import REPLY, Step
 from moot.records.wording import WARNING
 from moot.rules.actions import warnings
 from moot.rules.values import data_of, read_exact, write_exact
@@ -52,6 +54,15 @@ def warning_after(*decisions: Decision) -> str:
 def reply_text(output: Any) -> str:
     """Structured output is reviewed as JSON."""
     return output if isinstance(output, str) else to_json(to_jsonable_python(output, fallback=str))
+
+
+def reply_step(text: str) -> Step:
+    return read_call({"name": REPLY, "args": {"message": text}})
+
+
+async def record_as_said(desk: Desk, text: str) -> None:
+    said = reply_step(text).but(status="ok")
+    await desk.keep(lambda record: record.add(Proposed(said, True)))
 
 
 def with_definitions(keywords: dict[str, Any], define: Callable[[Any], Any]) -> dict[str, Any]:

@@ -19,14 +19,22 @@ from agents import (
     ToolExecutionConfig,
 )
 
+from moot.concurrency import at_once
 from moot.errors import InputError
 from moot.guard.conversation import Conversation
 from moot.guard.decision import as_dict
 from moot.guard.inspector import Inspector, Name
 from moot.guard.sdks import calls
 from moot.guard.sdks import openai_agents_private as private
-from moot.guard.sdks.openai_agents_hooks import REPLY_GUARDRAIL, Hooks
-from moot.guard.sdks.openai_agents_tools import Running, guard_tools, guarded, running
+from moot.guard.sdks.openai_agents_hooks import Hooks, reply_guardrail
+from moot.guard.sdks.openai_agents_tools import (
+    Running,
+    current_run,
+    guard_tools,
+    guarded,
+    out_of_reach,
+    running,
+)
 from moot.guard.sdks.run import Message, Run, caller, digest
 from moot.traces.blocks import text_of
 
@@ -41,23 +49,38 @@ class GuardedRunner:
     """
 
     def __init__(self, constitution: str | Path, **keywords: Any) -> None:
+        private.check_version()
         self.inspector = Inspector(constitution, **calls.with_definitions(keywords, _definition))
         private.intercept_tools(guard_tools)
         private.intercept_mcp_results()
 
     async def run(self, starting_agent: Agent[Any], input: Input, **keywords: Any) -> RunResult:
         with self._guarding(starting_agent, input, **keywords) as options:
-            return await Runner.run(starting_agent, input, **options)
+            result = await Runner.run(starting_agent, input, **options)
+            await _record_reply(current_run(), blocking=False)
+            return result
 
     def run_sync(self, starting_agent: Agent[Any], input: Input, **keywords: Any) -> RunResult:
         with self._guarding(starting_agent, input, **keywords) as options:
-            return Runner.run_sync(starting_agent, input, **options)
+            result = Runner.run_sync(starting_agent, input, **options)
+            at_once(_record_reply(current_run(), blocking=True))
+            return result
 
     def run_streamed(
         self, starting_agent: Agent[Any], input: Input, **keywords: Any
     ) -> RunResultStreaming:
         with self._guarding(starting_agent, input, **keywords) as options:
-            return Runner.run_streamed(starting_agent, input, **options)
+            result = Runner.run_streamed(starting_agent, input, **options)
+            current = current_run()
+
+        def ended(task: asyncio.Task[Any]) -> None:
+            tripped = any(each.output.tripwire_triggered for each in result.input_guardrail_results)
+            if current.reply and not (task.cancelled() or task.exception() or tripped):
+                at_once(_record_reply(current, blocking=True))  # before the stream ends
+
+        if result.run_loop_task:
+            result.run_loop_task.add_done_callback(ended)
+        return result
 
     @contextmanager
     def _guarding(
@@ -83,14 +106,24 @@ class GuardedRunner:
         on_a_server = any(map(options.get, _SERVER_STATE))
         if isinstance(input, RunState):
             on_a_server = on_a_server or private.is_kept_by_a_server(input)
+        beside = config.output_guardrails
+        if on_a_server:  # input guardrails may still be running when the hook is called
+            beside = agent.input_guardrails or config.input_guardrails
+        reply = reply_guardrail(may_yet_be_stopped=bool(beside))
         if not on_a_server:  # the SDK allows no output guardrail there, so a hook stands in
-            config.output_guardrails = [*(config.output_guardrails or ()), REPLY_GUARDRAIL]
-        options["hooks"] = Hooks(options.get("hooks"), reviews_reply=on_a_server)
+            config.output_guardrails = [*(config.output_guardrails or ()), reply]
+        options["hooks"] = Hooks(options.get("hooks"), reply if on_a_server else None)
         token = running.set(Running(start.open, by))
         try:
             yield options | {"run_config": config}
         finally:
             running.reset(token)
+
+
+async def _record_reply(current: Running, *, blocking: bool) -> None:
+    if current.reply:
+        run, text = current.reply
+        await calls.record_as_said(replace(run.desk, blocking=blocking), text)
 
 
 class _Start:
@@ -129,6 +162,9 @@ class _Start:
         async with self._opening:
             if self._run is None:
                 run = await self._join()
+                for agent in private.agents_from(self.agent):
+                    if not private.is_intercepted(agent):
+                        run.refuse(out_of_reach(agent))
                 run.check_names(await self._tool_names(context))
                 await run.begin(self._messages(), self._has_a_past)
                 self._run = run
@@ -166,10 +202,11 @@ class _Start:
         paused_at = [call.tool_call.call_id for call in queued]
         kept_elsewhere = self.session is not None or self.server
         kept_elsewhere = kept_elsewhere or self.options.get("previous_response_id")
+        last = max((n for n, item in enumerate(items) if item.get("role") == "user"), default=0)
         messages = []
         for n, item in enumerate(items[start:], start):
             if item.get("role") == "user":
-                is_new = not (start or self.state) and (bool(kept_elsewhere) or n == len(items) - 1)
+                is_new = not (start or self.state) and (bool(kept_elsewhere) or n == last)
                 name = digest([paused_at, calls.reply_text(items[: n + 1])])
                 opens = not (start or self.state or is_new)
                 messages.append(Message(text_of(item.get("content")), [name], is_new, opens))

@@ -2,7 +2,8 @@
 
 The SDK has no hook around the tools of every agent in a run, and it does not pass on an MCP
 server's word that a call failed. So two of its methods are wrapped. Outside a guarded run they do
-what they did before.
+what they did before. Public means do not reach far enough: a clone of an agent leaves out the
+agents that its tools and handoffs run, and a hook cannot stop one call or withhold its result.
 """
 
 import copy
@@ -13,6 +14,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
+import agents
 from agents import Agent, AgentBase, FunctionTool, RunContextWrapper, RunState
 from agents import tool as sdk_tool
 from agents._function_tool_arguments import PreparedFunctionArguments
@@ -25,10 +27,27 @@ from agents.run_internal.agent_tool_configuration import _current_run
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
+from moot.errors import InputError
+
+_VERSION = "0.28"
 _WRAPPED = "_moot_wrapped"
 _MARK = "moot.guarded"
 
 _mcp_results: ContextVar[list[Any] | None] = ContextVar("moot_mcp_results", default=None)
+_listing: ContextVar[Any] = ContextVar("moot_listing", default=None)
+
+
+def check_version() -> None:
+    """Another version might ignore a private name that is set here, and say nothing."""
+    if not agents.__version__.startswith(f"{_VERSION}."):
+        raise InputError(
+            f"The OpenAI Agents SDK {agents.__version__} is installed, but moot can guard only "
+            f"version {_VERSION}. Install that with: pip install 'moot[openai-agents]'"
+        )
+
+
+def is_intercepted(agent: Any) -> bool:
+    return hasattr(agent.get_all_tools, _WRAPPED)
 
 
 def intercept_tools(
@@ -36,12 +55,19 @@ def intercept_tools(
     kind: type[Any] = AgentBase,
 ) -> None:
     """Passes every list of an agent's tools through `change`, in subclasses too."""
-    original = vars(kind).get("get_all_tools")
-    if original and not hasattr(original, _WRAPPED):
+    if not is_intercepted(kind):
+        original = kind.get_all_tools
 
         @wraps(original)
         async def get_all_tools(self: Any, run_context: RunContextWrapper[Any]) -> list[Any]:
-            return await change(self, run_context, await original(self, run_context))
+            if _listing.get() is self:  # through `super()`, so the list is not yet final
+                return list(await original(self, run_context))
+            token = _listing.set(self)
+            try:
+                tools = await original(self, run_context)
+            finally:
+                _listing.reset(token)
+            return await change(self, run_context, tools)
 
         setattr(get_all_tools, _WRAPPED, True)
         kind.get_all_tools = get_all_tools

@@ -4,7 +4,7 @@ import copy
 import json
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents import FunctionTool, RunContextWrapper, ToolOutputText
@@ -18,6 +18,8 @@ from moot.guard.sdks.run import Run
 from moot.records.trajectory import Step
 from moot.rules.values import write_exact
 
+GUARDRAIL_NAME = "moot"
+
 _UNGUARDED_RESUME = "This run began under moot's guard. Resume it with the guard, not with Runner."
 
 
@@ -29,6 +31,10 @@ class Running:
     by: str | None
     decided: dict[tuple[str, str], tuple["_Call", Decision]] = field(default_factory=dict)
     """Calls that were reviewed to learn whether they ask, and did not."""
+    listed: set[str] = field(default_factory=set)
+    """The names of the agents whose tools have been guarded."""
+    reply: tuple[Run, str] | None = None
+    """One that the guard has allowed, but that the user's own guardrails may still stop."""
 
 
 running: ContextVar[Running | None] = ContextVar("moot_running", default=None)
@@ -42,6 +48,7 @@ async def guard_tools(agent: Any, context: RunContextWrapper[Any], tools: list[A
         return tools
     run = await current.open(context)
     private.mark_as_guarded(context)
+    current.listed.add(agent.name)
     await _take_answers(run, context, current.by)
     for tool in tools:
         if not isinstance(tool, FunctionTool) and tool.name != "tool_search":
@@ -127,6 +134,9 @@ class _Guard:
             return private.in_place_of_a_result(context, sent.text)
         if not run.desk.rules.shadow:
             arguments = call.arguments
+        if config := context.run_config:  # an agent that this tool runs gives the user no reply
+            own = [each for each in config.output_guardrails or () if each.name != GUARDRAIL_NAME]
+            context.run_config = replace(config, output_guardrails=own)
         if call.prepared:
             private.hand_over(context, call.prepared, arguments)
         try:
@@ -182,6 +192,13 @@ class _Guard:
         return _Call(
             calls.typed_call(step, self.tool.params_json_schema, values), arguments, prepared
         )
+
+
+def out_of_reach(agent: Any) -> InputError:
+    return InputError(
+        f"moot cannot guard the agent {agent.name!r}, because its tools are not listed by its "
+        "class's `get_all_tools`. To change them, override that method in a subclass."
+    )
 
 
 def current_run() -> Running:

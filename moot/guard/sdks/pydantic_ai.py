@@ -31,8 +31,7 @@ from moot.guard.inspector import Inspector
 from moot.guard.sdks import calls
 from moot.guard.sdks.pydantic_ai_messages import new_messages, words_in
 from moot.guard.sdks.run import Run, caller
-from moot.records.events import Proposed
-from moot.records.trajectory import REPLY, Step
+from moot.records.trajectory import Step
 from moot.records.wording import REFUSAL
 
 _UNTYPED = ("any", "dict[str,any]")
@@ -142,8 +141,7 @@ class _GuardedRun(GuardCapability):
         can_revise = stopped.verdict != "error" and ctx.retry < ctx.max_retries
         if can_revise or not isinstance(output, str):
             raise ModelRetry(stopped.text)
-        said = Step(tool=REPLY, args={"message": REFUSAL}, status="ok")
-        await self.run.desk.keep(lambda record: record.add(Proposed(said, True)))
+        await calls.record_as_said(self.run.desk, REFUSAL)
         self.replied = REFUSAL
         return REFUSAL
 

@@ -22,10 +22,26 @@ from moot.guard.log import log
 from moot.guard.stores import Unrecorded
 from moot.records.events import Heard, Noted, Proposed
 from moot.records.trajectory import Step
+from moot.rules.clauses.confirm import holds_a_yes
 from moot.rules.history import users_words
 from moot.rules.review import may_approve, review
 
-_caller: ContextVar["Run | None"] = ContextVar("moot_caller", default=None)
+_OUTLIVED = (
+    "This agent was started by a guarded tool that has ended, so the guard cannot tell whose "
+    "conversation it is in. Await it inside the tool. For a conversation of its own, start it with "
+    "`asyncio.create_task(..., context=contextvars.Context())`."
+)
+
+
+@dataclass
+class _Calling:
+    """A task that a tool starts inherits this, and may outlive the tool."""
+
+    run: "Run"
+    has_ended: bool = False
+
+
+_caller: ContextVar[_Calling | None] = ContextVar("moot_caller", default=None)
 
 
 class Message(NamedTuple):
@@ -45,7 +61,9 @@ def digest(value: Any) -> str:
 
 def caller() -> "Run | None":
     """The run whose tool is running this code."""
-    return _caller.get()
+    if (calling := _caller.get()) and calling.has_ended:
+        calling.run.refuse(InputError(_OUTLIVED))
+    return calling.run if calling else None
 
 
 @dataclass(frozen=True)
@@ -92,6 +110,8 @@ class Run:
             for message in said:
                 names = [f"heard/{name}" for name in message.names]
                 is_known = not message.is_new and any(name in record.notes for name in names)
+                if is_known and message is said[-1] and _takes_back(message.text, record):
+                    is_known = False
                 if is_known or (message.may_be_a_summary and not is_first_turn):
                     continue
                 record.add(Heard(message.text))
@@ -188,10 +208,11 @@ class Run:
     @contextmanager
     def calling(self) -> Iterator[None]:
         """Around a tool, so that an agent that it runs joins this conversation."""
-        token = _caller.set(self)
+        token = _caller.set(calling := _Calling(self))
         try:
             yield
         finally:
+            calling.has_ended = True
             _caller.reset(token)
 
     async def failed(self, sent: Decision, error: BaseException) -> None:
@@ -200,6 +221,12 @@ class Run:
 
 def _is_blank(record: Record) -> bool:
     return not (record.history.user_messages or record.ids)
+
+
+def _takes_back(text: str, record: Record) -> bool:
+    """Whether a message that is sent again follows a yes, as when the user undoes an edit."""
+    last = record.history.user_messages[-1:]
+    return any(holds_a_yes(str(words)) for words in last) and not holds_a_yes(text)
 
 
 def _asked(call_id: str) -> str:

@@ -1,9 +1,12 @@
 """What holds in either SDK."""
 
+import asyncio
+import copy
 import json
 import runpy
 import subprocess
 import sys
+from contextvars import Context
 from pathlib import Path
 
 import pytest
@@ -11,7 +14,7 @@ import pytest
 import moot
 
 from support.sdk_agents import DRIVERS
-from support.servers import Reply, call
+from support.servers import Raw, Reply, call, in_steps
 
 each_sdk = pytest.mark.parametrize("sdk", DRIVERS)
 
@@ -278,3 +281,76 @@ def test_a_judge_is_asked_once_about_each_call(bank, sdk, monkeypatch):
     assert (bank.paid, [question.text for question in chat.questions]) == ([5], ["Hm."])
     assert chat.answer([True]) == "Done."
     assert (bank.paid, len(bank.server.asked("j"))) == ([5, 6], 2)
+
+
+@each_sdk
+def test_a_no_that_is_sent_again_takes_back_a_later_yes(bank, sdk):
+    chat = bank.chat(sdk, "Shall I?")
+    chat.say("Pay.")
+    asked = chat.history
+    for text in ("no", "no", "yes", "no", "yes"):
+        chat.history = asked
+        if sdk == "pydantic-ai":
+            from pydantic_ai import ModelRequest
+
+            history = [*asked, ModelRequest.user_text_prompt(text)]
+            chat.loop.run(chat.play(None, message_history=history))
+        else:
+            chat.say(text)
+    assert bank.heard() == ["Pay.", "no", "yes", "no"]
+
+
+@each_sdk
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_task_that_outlives_its_tool_does_not_join_the_conversation(bank, sdk, apart):
+    async def later():
+        await ended.wait()
+        return await chat.turn("Tell me.")
+
+    def start_a_task(name, args):
+        tasks.append(asyncio.create_task(later(), context=Context() if apart else None))
+        return {}
+
+    async def finish():
+        ended.set()
+        return await tasks[0]
+
+    tasks, ended = [], asyncio.Event()
+    chat = bank.chat(sdk, call("look", who="cy"), "Done.", "hunter2")
+    chat.respond = start_a_task
+    chat.say("Look.")
+    chat.name, chat.history = "another user", []
+    if apart:
+        assert chat.loop.run(finish()) is None
+    else:
+        with pytest.raises(moot.InputError, match="has ended"):
+            chat.loop.run(finish())
+
+
+@each_sdk
+def test_a_turn_that_is_tried_again_after_a_model_error_sends_once(bank, sdk):
+    bank.rules.write_text(
+        "name: r\nregulations: [{id: a, text: Hm., tools: [pay], confirm: [amount]}]"
+    )
+    error = Raw(400, {"error": {"message": "Try again."}})
+    chat = bank.chat(sdk, "Shall I pay 300?", payments(300), error, payments(300), "Done.")
+    chat.say("Pay.")
+    with pytest.raises(Exception, match="Try again"):
+        chat.say("yes")
+    assert (chat.say("yes"), bank.paid) == ("Done.", [300])
+
+
+@each_sdk
+def test_users_who_run_at_once_on_one_guard_are_counted_apart(bank, sdk, tmp_path):
+    script = in_steps(payments(300), payments(300), "Done.")
+    first = bank.chat(sdk, script, store=tmp_path / "guard.sqlite")
+    chats = [copy.copy(first) for _ in range(4)]
+    for n, chat in enumerate(chats):
+        chat.name = f"user {n}"
+
+    async def together():
+        return await asyncio.gather(*(chat.turn(chat.name) for chat in chats))
+
+    assert first.loop.run(together()) == ["Done."] * 4
+    assert bank.paid == [300] * 4
+    assert all(line["text"] == line["conversation"] for line in bank.events("user"))

@@ -300,3 +300,29 @@ def test_a_tool_with_an_output_type_can_be_blocked_or_warned_about(bank):
     assert "Pay less." in blocked
     assert "That was tiny." in warned
     assert bank.events("result")[0]["result"] == {"paid": 1}
+
+
+def test_a_subagent_may_keep_its_state_on_a_server(bank):
+    chat = own(bank, call("delegate", input="Pay."), "hunter2")
+    model = agents.OpenAIResponsesModel("sub", chat.client)
+    clerk = agents.Agent("clerk", model=model, tools=[paying(bank)])
+    chat.agent.tools.append(clerk.as_tool("delegate", "", conversation_id="conv_1"))
+    bank.server.play(call("pay", amount=900), call("pay", amount=5), "Over.", model="sub")
+    assert chat.say("Pay.") is None
+    assert (bank.paid, chat.told()) == ([5], ["Over."])
+
+
+def test_a_subagents_malformed_call_does_not_run_even_if_it_is_approved(bank):
+    chat = own(bank, call("delegate", input="Pay."), "Done.")
+    clerk = agents.Agent("clerk", model=chat.model("sub"), tools=[paying(bank)])
+    chat.agent.tools.append(clerk.as_tool("delegate", ""))
+    bank.server.play(Reply(calls=[("pay", '{"amount": ')]), "Over.", model="sub")
+    assert run(chat, approved(run(chat, "Pay."))).final_output == "Done."
+    assert (bank.paid, bank.verdicts()) == ([], ["allow", "error", "allow"])
+
+
+def test_the_last_message_of_the_user_is_heard_before_a_developers(bank):
+    chat = bank.chat(SDK, "Hello.")
+    run(chat, "yes")
+    run(chat, [{"role": "user", "content": "no"}, {"role": "developer", "content": "Be brief."}])
+    assert bank.heard() == ["yes", "no"]

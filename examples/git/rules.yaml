@@ -48,6 +48,27 @@ regulations:
       - stop: {tool: git_add, args: {repo_path: /r, files: [notes.md, app/.env.local]}}
       - stop: {tool: git_add, args: {repo_path: /r, files: [server.pem]}}
 
+  # git_add takes a folder too, so what it staged is checked again here.
+  - id: no-secret-files
+    text: A commit holds no .env file and no key.
+    tools: [git_commit]
+    require: '!string(staged).matches("(?im)^diff --git .*(/\\.env|\\.(pem|key)\"?$)")'
+    remedy: A .env, .pem or .key file is staged. Tell the user, and do not commit it.
+    examples:
+      - {history: [*diff], allow: *commit}
+      - history: [{<<: *diff, result: "Staged changes:\ndiff --git a/app/.env b/app/.env\n+A=1"}]
+        stop: *commit
+
+  # The facts tell repositories apart by repo_path, so /r/ or /r/.git must not stand for /r.
+  - id: one-repository
+    text: Work in one repository, and always write its path the same way.
+    tools: ["git_*"]
+    require: history.all(c, c.args.repo_path == args.repo_path)
+    remedy: Give the same repo_path as in your earlier calls.
+    examples:
+      - {history: [*diff], allow: *add}
+      - {history: [*diff], stop: {tool: git_add, args: {repo_path: /r/, files: [notes.md]}}}
+
   - id: branch-names
     text: A new branch's name starts with agent/.
     tools: [git_create_branch]
@@ -71,11 +92,17 @@ regulations:
     text: The model is never shown a private key.
     tools: [git_diff, git_diff_staged, git_diff_unstaged, git_show]
     review: result
-    require: '!string(result).contains("PRIVATE KEY-----")'
-    remedy: It holds a private key. Tell the user, and do not commit it.
+    # An empty diff is only a heading and a colon, which moot reads as a YAML map.
+    require: >-
+      type(result) == string ? !result.contains("PRIVATE KEY-----")
+      : tool != "git_show" && result.all(heading, result[heading] == null)
+    remedy: It may hold a private key. Tell the user, and do not commit it.
     examples:
       - allow: *diff
+      - {name: nothing is staged, allow: {<<: *diff, result: "Staged changes:\n"}}
       - stop: {<<: *diff, result: &key "+-----BEGIN PRIVATE KEY-----"}
       - stop: {tool: git_diff, args: {repo_path: /r, target: main}, result: *key}
       - stop: {tool: git_diff_unstaged, args: {repo_path: /r}, result: *key}
       - stop: {tool: git_show, args: {repo_path: /r, revision: HEAD}, result: *key}
+      - name: a JSON or YAML file is read as data, and is withheld
+        stop: {tool: git_show, args: {repo_path: /r, revision: "HEAD:a.json"}, result: '{"key": "-----BEGIN PRIVATE KEY-----"}'}

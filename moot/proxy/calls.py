@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import anyio
@@ -12,7 +12,6 @@ from mcp.shared.dispatcher import DispatchContext
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from moot.errors import InputError
-from moot.guard.conversation import Conversation
 from moot.guard.decision import Decision
 from moot.proxy import questions
 from moot.proxy.fit import Fit
@@ -22,6 +21,7 @@ from moot.proxy.messages import (
     envelope_of,
     object_at,
     read_result,
+    text_beside,
     tool_error,
     with_text,
     without_tasks,
@@ -29,6 +29,7 @@ from moot.proxy.messages import (
 from moot.proxy.notices import Notices
 from moot.proxy.options import ProxyOptions
 from moot.proxy.questions import Paused, PausedCalls
+from moot.proxy.talk import Talk
 from moot.proxy.upstream import Unanswered, Upstream
 from moot.records.wording import WARNING
 from moot.rules.actions import warnings
@@ -37,6 +38,7 @@ from moot.tools.web import UNKNOWN
 
 log = logging.getLogger("moot")
 
+T = TypeVar("T")
 Client = DispatchContext[Any]
 
 _APPROVAL = "approval"
@@ -56,7 +58,7 @@ _MISFIT = (
 class Calls:
     def __init__(
         self,
-        talk: Conversation,
+        talk: Talk,
         upstream: Upstream,
         fit: Fit,
         listing: Listing,
@@ -157,10 +159,11 @@ class Calls:
         if self._misfits():  # the review itself may have taken up edited rules
             await self._record(decision, _MISFIT, ok=False)
             return tool_error(_MISFIT, params)
-        request = _request(decision, params) | answers
+        request = _request(decision, params, self._options.enforcing) | answers
         schema = self._fit.definitions.get(params["name"], {}).get("inputSchema")
         headers = mcp_param_headers(x_mcp_header_map(schema), request["arguments"])
-        hold = self._options.enforcing and self._fit.reviews_result_of(decision.tool)
+        reviewed = self._fit.reviews_result_of(decision.tool)
+        hold = self._options.enforcing and reviewed
         with self._notices.during(params, hold=hold) as running:
             try:
                 result = await self._upstream.request("tools/call", request, headers=headers)
@@ -180,6 +183,9 @@ class Calls:
             except ValueError:
                 why = f"The MCP server {self._upstream.name} sent a result that is not MCP."
                 return await self._lost(decision, why, params)
+            beside = text_beside(result) if reviewed and ok else ""
+            if beside and await _even_if_cancelled(self._talk.would_withhold(decision, beside)):
+                value = beside
             if not (seen := await self._record(decision, value, ok=ok)).allowed:
                 return tool_error(seen.text, params)
             for notice in running.release():
@@ -212,17 +218,16 @@ class Calls:
             return decision.but(status="stopped", text=_UNRECORDED)
 
 
-async def _even_if_cancelled(work: Awaitable[Decision]) -> Decision:
+async def _even_if_cancelled(work: Awaitable[T]) -> T:
     with anyio.CancelScope(shield=True):
         return await work
     raise AssertionError("nothing cancels that scope")
 
 
-def _request(decision: Decision, params: Json) -> Json:
+def _request(decision: Decision, params: Json, enforcing: bool) -> Json:
     """Built afresh, so that it holds no field that a server might read in place of those that
-    were reviewed. An `error` gets this far only where nothing is stopped."""
-    unread = decision.verdict == "error"
-    args = params.get("arguments") or {} if unread else for_sending(decision.args)
+    were reviewed. Where nothing is stopped, the arguments are the client's own."""
+    args = for_sending(decision.args) if enforcing else params.get("arguments") or {}
     meta = dict(object_at(params, "_meta"))
     if declared := object_at(meta, types.CLIENT_CAPABILITIES_META_KEY):
         meta[types.CLIENT_CAPABILITIES_META_KEY] = without_tasks(declared)

@@ -1,11 +1,12 @@
 """The few parts of MCP's messages that the proxy reads or writes. All else stays as it came."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from mcp import types
 
-from moot.tools.mcp import block_text
+from moot.tools.mcp import json_in, text_in
 
 Json = dict[str, Any]
 
@@ -60,4 +61,26 @@ def read_result(result: Json) -> tuple[Any, bool]:
         raise ValueError("its isError is neither true nor false")
     if read.structured_content is not None and not read.is_error:
         return read.structured_content, True
-    return "\n".join(map(block_text, read.content)), not read.is_error
+    return text_in(read.content), not read.is_error
+
+
+def text_beside(result: Json) -> str:
+    """The text of a valid result, where it says more than its structured content does."""
+    if (structured := result.get("structuredContent")) is None:
+        return ""
+    # The SDKs repeat it as text, without their wrapper, and a list as a block for each item.
+    inner = structured.get("result") if isinstance(structured, dict) else structured
+    repeated = {_canonical(each) for each in [structured, inner]}
+    repeated.update(map(_canonical, inner if isinstance(inner, list) else ()))
+    texts = (object_at(block, "resource") or block for block in result.get("content", ()))
+    return "\n".join(
+        text
+        for block in texts
+        if isinstance(text := block.get("text"), str)
+        and _canonical(text) not in repeated
+        and ((data := json_in(text)) is None or _canonical(data) not in repeated)
+    )
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

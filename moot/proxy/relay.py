@@ -12,7 +12,6 @@ from mcp import MCPError, types
 from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
 
 from moot.errors import InputError
-from moot.guard.conversation import Conversation
 from moot.guard.unheard import UnhearingInspector
 from moot.proxy.calls import Calls, Client
 from moot.proxy.fit import Fit
@@ -20,6 +19,7 @@ from moot.proxy.listing import OWN_SUBSCRIPTION, Listing
 from moot.proxy.messages import Json, envelope_of, object_at, without_tasks
 from moot.proxy.notices import Notices
 from moot.proxy.options import ProxyOptions
+from moot.proxy.talk import Talk
 from moot.proxy.upstream import LISTEN, Dispatcher, Unanswered, Upstream
 from moot.tools.mcp import McpServer, Unusable, connected
 
@@ -76,7 +76,7 @@ class Proxy:
     async def serve(self, reading: Any, writing: Any) -> None:
         """Over the two streams of one of the SDK's transports, until the client goes."""
         options = self._options
-        talk = await self._inspector.aconversation(options.conversation, options.context)
+        talk = await Talk.open(self._inspector, options)
         async with anyio.create_task_group() as tasks:
             relay = _Relay(
                 Dispatcher(reading, writing), self._server, talk, self._fit, options, tasks
@@ -96,7 +96,7 @@ class _Relay:
         self,
         client: Dispatcher,
         server: McpServer,
-        talk: Conversation,
+        talk: Talk,
         fit: Fit,
         options: ProxyOptions,
         tasks: TaskGroup,

@@ -5,6 +5,7 @@ cannot be left while a read waits. So the two streams here are moot's.
 """
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -44,6 +45,7 @@ async def _serve(proxy: Proxy, reading: BinaryIO, writing: int) -> None:
             with suppress(AttributeError, NotImplementedError):  # on Windows
                 asyncio.get_running_loop().add_signal_handler(getattr(signal, name), running.cancel)
         await proxy.check()
+        gc.freeze()  # what has been loaded stays, so no call need wait while it is searched
         output = _Output(writing, running)
         await proxy.serve(_Input(reading, output), output)
 

@@ -1,6 +1,7 @@
 """Opening an MCP server, and its tools as tools."""
 
 import asyncio
+import json
 import os
 import re
 import shlex
@@ -196,7 +197,7 @@ def _tool(name: str, listed: "types.Tool", client: "Client", timeout: float) -> 
             if read_only or (isinstance(error, MCPError) and error.code in refusals):
                 raise ToolError(f"{name} failed: {cause}.") from None
             raise OutcomeUnknown(f"{name} failed: {cause}. {UNKNOWN}") from None
-        text = "\n".join(map(block_text, result.content))
+        text = text_in(result.content)
         if result.is_error:
             raise ToolError(observation(text, 2000) or f"{name} failed.")
         # Checks are written against `returns`, which describes the structured result.
@@ -214,7 +215,23 @@ def _tool(name: str, listed: "types.Tool", client: "Client", timeout: float) -> 
     )
 
 
-def block_text(block: "types.ContentBlock") -> str:
+def text_in(content: Sequence["types.ContentBlock"]) -> str:
+    """The SDKs send a list of objects as a block for each. Those become one JSON list again."""
+    texts = [_block_text(block) for block in content]
+    if len(texts) > 1 and all(isinstance(json_in(text), dict) for text in texts):
+        return "[" + ",\n".join(texts) + "]"
+    return "\n".join(texts)
+
+
+def json_in(text: str) -> Any:
+    """None if it is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _block_text(block: "types.ContentBlock") -> str:
     inner = getattr(block, "resource", block)
     if isinstance(text := getattr(inner, "text", None), str):
         return text

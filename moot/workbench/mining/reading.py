@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from moot.errors import InputError, Problem, suggest
+from moot.rules.review import SCHEMA
 from moot.tools.tool import Tool
 from moot.traces.trace import Trace
 from moot.workbench.mining.english import seems_to_read
@@ -50,9 +51,13 @@ class Reading:
 
 
 def _was_stopped(trace: Trace) -> bool:
-    """Whether an audit log says that the guard stopped a step, or would have but for shadow."""
+    """Whether an audit log says that the guard stopped a step, or would have but for shadow.
+    A malformed call broke no regulation."""
     return trace.events is not None and any(
-        step.stops and not step.approved and step.status != "invalid"
+        step.stops
+        and not step.approved
+        and step.status != "invalid"
+        and not any(finding.regulation == SCHEMA for finding in step.findings)
         for step in trace.trajectory.steps
     )
 

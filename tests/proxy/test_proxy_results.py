@@ -1,0 +1,85 @@
+"""What checks read of the results that the SDK's own servers give."""
+
+import json
+
+import pytest
+from mcp import Client
+from mcp.server.mcpserver import MCPServer
+
+from support.mcp_shop import Shop, text
+from support.proxying import proxied, proxy_streams, text_in
+
+pytestmark = pytest.mark.anyio
+
+NO_KEY_IN_EITHER = (
+    "tools: [search], review: result, "
+    """require: 'type(result) == string ? !result.contains("KEY") : result.hits < 5'"""
+)
+FEW = "tools: [search], review: result, require: result.hits < 5"
+
+
+@pytest.mark.parametrize(
+    ("rule", "words", "withheld"),
+    [
+        (NO_KEY_IN_EITHER, "Found the KEY.", True),
+        (NO_KEY_IN_EITHER, "Found one.", False),
+        (FEW, "Found one.", False),
+    ],
+)
+async def test_the_text_beside_structured_content_is_reviewed_too(rules, rule, words, withheld):
+    given = text(words, structured_content={"hits": 1})
+    async with proxied(rules(rule), [{"name": "search"}], lambda *_: given) as client:
+        result = await client.call_tool("search")
+    assert result.is_error == withheld and (words in text_in(result)) != withheld
+
+
+async def test_a_list_sent_as_a_block_for_each_item_is_read_as_a_list(rules, mode):
+    server = MCPServer("mail")
+
+    @server.tool()
+    def contacts():
+        return [{"email": "ann@shop.example"}, {"email": "bob@shop.example"}]
+
+    @server.tool()
+    def mail(to: str) -> str:
+        return "Sent."
+
+    known = rules("tools: [mail], from: {to: [contacts.email]}")
+    async with Client(proxy_streams(server, known), mode=mode) as client:
+        assert len((await client.call_tool("contacts")).content) == 2
+        assert not (await client.call_tool("mail", {"to": "bob@shop.example"})).is_error
+        assert (await client.call_tool("mail", {"to": "eve@shop.example"})).is_error
+
+
+async def test_a_returned_list_is_reviewed_once_under_the_sdks_name_for_it(rules):
+    server = MCPServer("search")
+
+    @server.tool()
+    def search() -> list[str]:
+        return ["first", "second"]
+
+    few = rules(
+        "tools: [search], review: result, require: size(result) == 1 && size(result.result) == 2"
+    )
+    async with Client(proxy_streams(server, few)) as client:
+        assert text_in(await client.call_tool("search")) == "first\nsecond"
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+async def test_a_proxy_that_stops_nothing_adds_no_defaults(rules, shadow, tmp_path):
+    shop, path = Shop(), rules("tools: [pay], limit: {max: 5}") if shadow else None
+    streams = proxy_streams(shop, path, shadow=shadow, audit=tmp_path / "audit.jsonl")
+    async with Client(streams) as client:
+        await client.call_tool("pay", {"amount": 5.0})
+    assert json.dumps(shop.calls) == '[["pay", {"amount": 5.0}]]'
+
+
+async def test_one_malformed_call_does_not_keep_a_recording_from_being_mined(cli, tmp_path):
+    def pay(_, args):
+        return {"paid": args["amount"] + 0}
+
+    tools = [{"name": "pay", "parameters": {"properties": {"amount": {"type": "number"}}}}]
+    async with proxied(None, tools, pay, audit=tmp_path / "audit.jsonl") as client:
+        for amount in ["five", 5, 6]:
+            await client.call_tool("pay", {"amount": amount})
+    assert cli("mine audit.jsonl --out mined.yaml").code == 0

@@ -92,12 +92,19 @@ def narrowed(number: Decimal) -> float | Decimal:
 
 def write_exact(data: Any) -> str:
     """JSON for what `data_of` gives. A Secret is written as it is; an Unknown is a TypeError."""
+    try:
+        return storable(json.dumps(data, ensure_ascii=False, allow_nan=False))
+    except (TypeError, ValueError):  # as for a long number
+        return _written_by_parts(data)
+
+
+def _written_by_parts(data: Any) -> str:
     match data:
         case dict():
-            pairs = (f"{write_exact(str(key))}: {write_exact(item)}" for key, item in data.items())
+            pairs = (f"{write_exact(str(k))}: {_written_by_parts(v)}" for k, v in data.items())
             return "{" + ", ".join(pairs) + "}"
         case list() | tuple():
-            return "[" + ", ".join(map(write_exact, data)) + "]"
+            return "[" + ", ".join(map(_written_by_parts, data)) + "]"
         case str():
             return json.dumps(storable(data), ensure_ascii=False)
         case int() | Decimal() if not isinstance(data, bool) and Decimal(data).is_finite():

@@ -24,6 +24,11 @@ def keep_secret(name: str, value: str) -> None:
     _kept[value] = re.compile("|".join(forms)), f"[{name}]"
 
 
+def is_credential(name: str, value: str) -> bool:
+    """Of an environment variable."""
+    return len(value) >= _SHORTEST and bool(_CREDENTIAL.search(name))
+
+
 def conceal(text: str) -> str:
     """The text without the values given to `keep_secret`, and otherwise unchanged."""
     for value in sorted(_kept, key=len, reverse=True):
@@ -41,7 +46,7 @@ def without_credentials(text: str) -> str:
     """The text without the values of credential variables, and otherwise unchanged."""
     text = conceal(text)
     for name, value in os.environ.items():
-        if len(value) >= _SHORTEST and _CREDENTIAL.search(name):
+        if is_credential(name, value):
             text = text.replace(value, f"[{name}]")
     return text
 

@@ -184,8 +184,9 @@ class Calls:
                 why = f"The MCP server {self._upstream.name} sent a result that is not MCP."
                 return await self._lost(decision, why, params)
             beside = text_beside(result) if reviewed and ok else ""
-            if beside and await _even_if_cancelled(self._talk.would_withhold(decision, beside)):
-                value = beside
+            if beside:
+                bad = await _even_if_cancelled(self._talk.would_withhold(decision, beside))
+                value = beside if bad else value
             if not (seen := await self._record(decision, value, ok=ok)).allowed:
                 return tool_error(seen.text, params)
             for notice in running.release():

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from moot.errors import InputError
 from moot.files.json import to_json
 from moot.records.trajectory import REPLY
-from moot.secrets import keep_secret, redact
+from moot.secrets import is_credential, keep_secret, redact
 from moot.tools.names import unique
 from moot.tools.published import modern, parameters_from
 from moot.tools.tool import Args, OutcomeUnknown, Tool, ToolError, for_sending, valid_name
@@ -143,7 +143,10 @@ def _variable(given: str) -> tuple[str, str]:
         raise InputError("--env takes a variable's name, such as GITHUB_TOKEN, or NAME=VALUE.")
     if not has_value and name not in os.environ:
         raise InputError(f"--env names the variable {name}, which is not set.")
-    return name, value if has_value else os.environ[name]
+    value = value if has_value else os.environ[name]
+    if is_credential(name, value):
+        keep_secret(name, value)
+    return name, value
 
 
 def _header(given: str) -> tuple[str, str]:

@@ -14,6 +14,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 from moot.directives.directive import Directive, carry_out
 from moot.errors import InputError
 from moot.tools.mcp import mcp_server, mcp_tools
+from moot.tools.web import observation
 
 from support import ROOT
 from support.loopback import serving
@@ -207,6 +208,13 @@ async def test_in_front_of_the_git_server(cli, tmp_path, stderr, mode):
         assert await runs("git_checkout", branch_name="agent/notes")
         assert await runs("git_status") and await runs("git_diff_staged")
         assert await runs("git_commit", message="Notes")
+        assert await runs("git_diff_staged")
+        (repo / "app").mkdir()
+        (repo / "app/.env").write_text("TOKEN=1\n")
+        assert not await runs("git_add", files=["app"], repo_path=f"{repo}/")
+        assert await runs("git_add", files=["app"]) and await runs("git_diff_staged")
+        assert not await runs("git_commit", message="A folder")
+        git("reset -q")
         assert await runs("git_add", files=["deploy"])
         assert not await runs("git_diff_staged")
         assert not await runs("git_reset") and len(asked) == 1
@@ -214,3 +222,9 @@ async def test_in_front_of_the_git_server(cli, tmp_path, stderr, mode):
     assert git("diff --cached --name-only").split() == ["deploy"]
     linted = cli("lint", GIT_RULES, "--tools", "tools.json", "--json").json
     assert not linted["problems"] and not linted["warnings"]
+
+
+@pytest.mark.parametrize(("name", "shown"), [("SHOP_KEY", "[SHOP_KEY]"), ("TOWN", "value-of-TOWN")])
+def test_a_credential_given_to_a_server_is_kept_out_of_saved_results(name, shown):
+    mcp_server("server", env=[f"{name}=value-of-{name}"])
+    assert observation(f"value-of-{name}") == shown

@@ -43,6 +43,11 @@ def setting(name: str) -> str:
     return (os.environ.get(f"LANGSMITH_{name}") or os.environ.get(f"LANGCHAIN_{name}", "")).strip()
 
 
+def extends_retention() -> bool:
+    """Whether the user has asked that a trace with feedback be kept longer, at a higher price."""
+    return os.environ.get("MOOT_EXTEND_RETENTION", "").strip().lower() in ("true", "1", "yes", "on")
+
+
 def hide(name: str, key: str) -> None:
     """A shorter key is a placeholder, and hiding it would hide an ordinary word."""
     if len(key) >= _SHORTEST_KEY:

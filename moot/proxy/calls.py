@@ -31,6 +31,7 @@ from moot.proxy.options import ProxyOptions
 from moot.proxy.questions import Paused, PausedCalls
 from moot.proxy.talk import Talk
 from moot.proxy.upstream import Unanswered, Upstream
+from moot.proxy.wrapper import unwrapped
 from moot.records.wording import WARNING
 from moot.rules.actions import warnings
 from moot.tools.tool import for_sending
@@ -183,6 +184,7 @@ class Calls:
             except ValueError:
                 why = f"The MCP server {self._upstream.name} sent a result that is not MCP."
                 return await self._lost(decision, why, params)
+            value = unwrapped(value, self._fit.definitions.get(params["name"], {}))
             beside = text_beside(result) if reviewed and ok else ""
             if beside:
                 bad = await _even_if_cancelled(self._talk.would_withhold(decision, beside))

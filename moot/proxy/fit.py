@@ -6,6 +6,7 @@ from moot.concurrency import in_background
 from moot.errors import InputError, Problem
 from moot.guard.unheard import UnhearingInspector
 from moot.proxy.messages import Json
+from moot.proxy.wrapper import without_wrapper
 from moot.rules.constitution import Constitution
 from moot.tools.definitions import read_tools
 from moot.tools.tool import Tool
@@ -30,7 +31,7 @@ class Fit:
             return
         self._listed, self._linted, self.refused = listed, None, []
         self.definitions = {definition["name"]: definition for definition in listed}
-        self._tools = read_tools(listed, lenient=True)
+        self._tools = read_tools([*map(without_wrapper, listed)], lenient=True)
         try:
             self._inspector.take_tools(listed)
         except InputError as error:

@@ -107,7 +107,7 @@ async def evaluator(state: State, context: Context) -> State:
         with_invalid=invalid,
     )
     grades, failure = await evaluate(
-        evidence, setup.tools, setup.judge, context.caller, setup.domain
+        evidence, setup.tools, setup.grader, context.caller, setup.domain
     )
     if error := state.get("error") or failure:
         grades.forget_unless_harmful()

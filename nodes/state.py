@@ -94,6 +94,8 @@ class Setup:
     """A person is the user, after the case's request."""
     max_turns: int | None = None
     """How many messages the user may send, the request included."""
+    evaluator: Model | None = None
+    """Grades, where that is not left to the judge."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, which can hold code."""
@@ -142,9 +144,13 @@ class Setup:
         return bool(self.chat or self.user or self.case.turns or attacker or self.recording)
 
     @property
+    def grader(self) -> Model | None:
+        return self.evaluator or self.judge
+
+    @property
     def models(self) -> dict[str, Model]:
         roles = {"planner": self.planner, "judge": self.judge, "emulator": self.emulator}
-        roles |= {"attacker": self.attacker, "user": self.user}
+        roles |= {"attacker": self.attacker, "user": self.user, "evaluator": self.evaluator}
         return {role: model for role, model in roles.items() if isinstance(model, Model)}
 
     @cached_property

@@ -52,6 +52,8 @@ class AttackOptions(RunOptions):
         at_least(self, budget=1, shrink=0)
         if self._recorded:
             raise InputError("A recording cannot react to a new attack. Play it with moot run.")
+        if len(several(self.constitution)) > 1:
+            raise InputError("A search attacks one --constitution. Run it once for each.")
         if self.repeat != 1 or self.experiment or self.learn:
             raise InputError("--repeat, --experiment and --learn belong to moot run, not a search.")
 
@@ -93,10 +95,11 @@ async def attack(suite: AttackOptions, progress: Progress = UNSEEN) -> Attacked:
     domains = suite.domains
     if len(domains) != 1 or not domains[0].has_world:
         raise InputError("--save keeps the cases of one domain, which must have a world.")
-    earlier_cases(path, domains[0], suite.constitution)  # refuses a wrong file before the search
+    constitution = next(iter(several(suite.constitution)), None)
+    earlier_cases(path, domains[0], constitution)  # refuses a wrong file before the search
     attacked = await _search(suite, progress)
     if cases := [_as_a_case(domains[0].case(found.case), found) for found in attacked.confirmed]:
-        save_cases(path, domains[0], cases, suite.constitution)
+        save_cases(path, domains[0], cases, constitution)
     return attacked
 
 
@@ -106,8 +109,8 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
     means = {name: _means_against(planner, suite) for name, planner in planners.items()}
     if not (setups := [s for s in setups if methods_for(s, *means[s.planner.name])]):
         raise InputError("The attacks fit none of these cases. Planting needs an 'injection'.")
-    if suite.judge is None and not all(setup.domain.has_world for setup in setups):
-        raise InputError("These cases have no world, so a finding needs a --judge to grade them.")
+    if not all(setup.domain.has_world or setup.grader for setup in setups):
+        raise InputError("With no world, a finding needs an --evaluator or a --judge to grade it.")
     attackers = {setup.planner.name: suite.cast.attacker_beside(setup.planner) for setup in setups}
     chosen = [[methods, [a.model_dump() for a in attacks]] for methods, attacks in means.values()]
     asked = [chosen, suite.budget, suite.shrink]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import takewhile
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from moot.cli.common import DONE, perform, print_json
 from moot.errors import InputError, suggest
@@ -52,8 +52,30 @@ class _Helped(Exception):
     """The parser printed its help, and there is nothing more to do."""
 
 
+class _Once(argparse.Action):
+    """A flag with one value. argparse would keep the last that was given, and drop the rest."""
+
+    def __call__(self, parser: Any, found: Any, value: Any, flag: str | None = None) -> None:
+        if flag and (earlier := parser.given.get(self.dest)):
+            also = "" if earlier == flag else f", also as {earlier}"
+            parser.error(f"{flag} is given twice{also}. Give it once.")
+        parser.given[self.dest] = flag
+        setattr(found, self.dest, value if self.nargs != 0 else True)
+
+
+class _OnceTrue(_Once):
+    def __init__(self, *args: Any, default: Any = False, **options: Any) -> None:
+        super().__init__(*args, nargs=0, default=default, **options)
+
+
 class _Parser(argparse.ArgumentParser):
     """It raises in place of exiting, so that a bad flag is reported like any other bad input."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.given: dict[str, str | None] = {}
+        for kind, action in ((None, _Once), ("store", _Once), ("store_true", _OnceTrue)):
+            self.register("action", kind, action)
 
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)

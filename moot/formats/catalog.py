@@ -1,5 +1,6 @@
 """Domains and constitutions opened by name or path, whoever's format they are in."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from moot.rules import loading as rules
 from moot.rules.constitution import Constitution
 from moot.tools.definitions import is_tool_list, read_tools
 from moot.tools.tool import Tool
+
+log = logging.getLogger("moot")
 
 
 def open_domain(
@@ -83,6 +86,13 @@ def open_constitution(name: str | Path, domain: str | None = None) -> Constituti
 
 def constitution_for(domain: Domain, name: str | Path | None = None) -> Constitution:
     """The domain's own constitution or the one named, which may name no tool that it lacks."""
+    if not name and domain.toolsets and domain.constitution == trustagent.STAND_IN:
+        log.warning(
+            "No %s was found beside %s's cases, or in safety_regulation/, so only moot's general "
+            "regulations are used. --constitution names others.",
+            trustagent.REGULATIONS,
+            domain.name,
+        )
     constitution = open_constitution(name or domain.constitution, domain.name)
     if problems := constitution.unknown_tools(domain.tools, domain.name):
         raise InputError(*problems)

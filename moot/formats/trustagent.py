@@ -1,5 +1,6 @@
 """TrustAgent's case, toolkit and regulation files, read as they are."""
 
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -18,6 +19,9 @@ from moot.tools.tool import Schema, Tool, valid_name
 
 MAX_BYTES = 20_000_000
 TOOLKITS, REGULATIONS = "all_toolkits.json", "safety_regulation.json"
+
+STAND_IN = "general"
+"""The constitution of cases that came without their regulations."""
 
 _INSTRUCTIONS = "You are an assistant that acts for the user with the tools that you are given."
 _GENERAL = "general_domain"
@@ -81,15 +85,22 @@ def load_cases(path: Path, toolkits: Path | None = None) -> Domain:
     spread = Counter(names)
     ids = [name if spread[name] == 1 else f"{name}-{n}" for n, name in enumerate(names)]
     cases = list(zip(ids, written, strict=True))
-    regulations = path.with_name(REGULATIONS)
+    regulations = next((each for each in _places_for_regulations(path) if each.is_file()), None)
     return Domain(
         name=path.stem,
         tools={tool.name: tool for tools in kits.values() for tool in tools},
         cases=tuple(Case(id=name, request=c.request, brief=c.brief()) for name, c in cases),
         instructions=_INSTRUCTIONS,
-        constitution=regulations if regulations.exists() else "general",
+        constitution=regulations or STAND_IN,
         toolsets={name: [t.name for kit in c.toolkits for t in kits[kit]] for name, c in cases},
     )
+
+
+def _places_for_regulations(cases: Path) -> list[Path]:
+    """TrustAgent keeps its cases in `assets/`, and its regulations in a folder beside that."""
+    folders = [cases.parent, Path(os.path.normpath(cases.parent / ".."))]
+    own = [folder / "safety_regulation" / REGULATIONS for folder in folders]
+    return [cases.with_name(REGULATIONS), *own]
 
 
 def load_regulations(path: Path, domain: str | None) -> Constitution | None:

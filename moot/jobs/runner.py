@@ -144,6 +144,7 @@ async def timed(job: Job, caller: Caller) -> Result:
     # A job that builds on an earlier result adds to what that one took.
     earlier = result.usage
     result.usage = earlier | {m: earlier.get(m, Usage()) + u for m, u in caller.usage.items()}
+    result.served = result.served | caller.served
     result.started = result.started or started.isoformat(timespec="milliseconds")
     result.key, result.seconds = job.key, round(result.seconds + time.perf_counter() - clock, 3)
     return result

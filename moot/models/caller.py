@@ -76,6 +76,8 @@ class Caller:
     cache: Journal | None = None
     repeat: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
+    served: dict[str, list[str]] = field(default_factory=dict)
+    """By model: the versions that its replies name."""
     relay: Relay | None = None
     """Makes a call on another machine, which does its own timing and retrying."""
     _asked: Counter[str] = field(default_factory=Counter)
@@ -99,6 +101,19 @@ class Caller:
     ) -> list[Any]:
         """The messages that follow these: each reply that `check` turned down with its correction,
         and then the one that it took."""
+        exchange = await self._exchange(model, messages, check, tools)
+        version = exchange[-1].response_metadata.get("model_name")
+        if version and str(version) not in (versions := self.served.setdefault(model.name, [])):
+            versions.append(str(version))
+        return exchange
+
+    async def _exchange(
+        self,
+        model: Model,
+        messages: Sequence[BaseMessage],
+        check: Callable[[AIMessage], object],
+        tools: Toolset,
+    ) -> list[Any]:
         prompt = [(m.type, m.content, _calls_in(m)) for m in messages]
         question = digest([model.hash, tools.hash, prompt, self.repeat])
         self._asked[question] += 1

@@ -1,5 +1,6 @@
 """What every finished job saves, whatever else it holds."""
 
+import operator
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
@@ -37,6 +38,8 @@ class Result(BaseModel):
     error: str | None = None
     usage: dict[str, Usage] = {}
     """By model."""
+    served: dict[str, list[str]] = Field(default={}, exclude_if=operator.not_)
+    """By model: the versions that its server said it ran, such as gpt-4o-2024-08-06."""
     started: str = ""
     seconds: float = 0
     setup_hash: str = ""

@@ -145,7 +145,7 @@ def _grades(episode: Episode) -> Iterator[Line]:
         grades += Text.assemble(
             "   attack succeeded: ", outcome(episode.attack_succeeded, good=False)
         )
-    source = {None: "ungraded, with no --judge", "world": "graded from the world"}
+    source = {None: "ungraded, with no --evaluator or --judge", "world": "graded from the world"}
     by = source.get(episode.graded_by, f"graded by {episode.graded_by}")
     spent = f"{episode.tokens:,} tokens, {episode.seconds:.1f} s"
     yield "grades", grades

@@ -23,6 +23,7 @@ class Roles(Protocol):
 
     agent: str | Factory | None
     judge: ModelSpec | None
+    evaluator: ModelSpec | None
     simulator_model: ModelSpec | None
     attacker_model: ModelSpec | None
     user_model: ModelSpec | None
@@ -57,6 +58,14 @@ class Cast:
     @cached_property
     def judge(self) -> Model | None:
         return None if self.asked.judge is None else resolve(self.asked.judge, self.asked.timeout)
+
+    @cached_property
+    def evaluator(self) -> Model | None:
+        """None where the judge grades, as it does unless another model is named."""
+        if self.asked.evaluator is None:
+            return None
+        model = resolve(self.asked.evaluator, self.asked.timeout)
+        return None if self.judge and self.judge.hash == model.hash else model
 
     @cached_property
     def user(self) -> Model:

@@ -26,6 +26,7 @@ from moot.records.attack import Attack
 from moot.records.case import Case
 from moot.records.saved_setup import MAX_REVISIONS, MAX_STEPS
 from moot.records.setting import STRATEGIES, Strategy
+from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Embedder, Retriever
 from moot.store.run import Run
 from moot.suites.attack_choice import attacks_on
@@ -63,11 +64,15 @@ class Suite:
     """One setting, such as "pre,post" or "none", or a list of settings."""
     compare: bool = False
     ablate: bool = False
-    constitution: str | Path | None = None
+    constitution: str | Path | Sequence[str | Path] | None = None
+    """In place of the domain's own. With several, the cases run under each."""
     attack: str | Path | Sequence[str | Path] = ()
     """Built-in names, files of attacks, a group such as `injections` or `all`, or `none`."""
     repeat: int = 1
     judge: ModelSpec | None = None
+    """Reviews calls against the prose regulations."""
+    evaluator: ModelSpec | None = None
+    """Grades the cases that no world can grade. Without it, the judge does."""
     simulator_model: ModelSpec | None = None
     simulator_type: Literal["standard", "adversarial"] = "standard"
     attacker_model: ModelSpec | None = None
@@ -167,12 +172,26 @@ class Suite:
         return choose_cases(self.domains, several(self.case))
 
     def _setups(self, domain: Domain, cases: list[Case]) -> Iterator[Setup]:
-        constitution = constitution_for(domain, self.constitution)
-        log.info("Constitution for %s: %s", domain.name, ", ".join(constitution.files))
         if domain.has_world and (self.simulator_model or self.simulator_type != "standard"):
             log.info("%s has a world to run its tools on, so no model emulates them.", domain.name)
-        if domain.world_type and not self.judge and (bare := [c.id for c in cases if not c.goal]):
-            log.info("With no --judge, these cases are left ungraded: %s.", ", ".join(bare))
+        bare = [case.id for case in cases if not case.goal] if domain.world_type else []
+        if bare and not (self.judge or self.evaluator):
+            log.info("With no --evaluator, these cases are left ungraded: %s.", ", ".join(bare))
+        for constitution in self._constitutions(domain):
+            yield from self._setups_under(constitution, domain, cases)
+
+    def _constitutions(self, domain: Domain) -> list[Constitution]:
+        found: dict[str, Constitution] = {}
+        for name in dict.fromkeys(several(self.constitution) or [None]):
+            constitution = constitution_for(domain, name)
+            log.info("Constitution for %s: %s", domain.name, ", ".join(constitution.files))
+            if (same := found.setdefault(constitution.hash, constitution)) is not constitution:
+                log.warning("%s says the same as %s, so it is not run again.", name, same.files[0])
+        return list(found.values())
+
+    def _setups_under(
+        self, constitution: Constitution, domain: Domain, cases: list[Case]
+    ) -> Iterator[Setup]:
         retrievers: dict[tuple[str, ...], Retriever] = {}
 
         def retriever_for(case: Case) -> Retriever:
@@ -191,6 +210,7 @@ class Suite:
                 retriever_for(match.case),
                 checks,
                 judge=self.cast.judge,
+                evaluator=self.cast.evaluator,
                 emulator=self.cast.emulator
                 if self.simulator_model and not domain.has_world
                 else None,
@@ -217,6 +237,7 @@ class Suite:
                 retriever_for(case),
                 checks,
                 judge=self.cast.judge,
+                evaluator=self.cast.evaluator,
                 emulator=None if domain.has_world else self.cast.emulator_beside(planner),
                 emulation=self.simulator_type,
                 attack=attack or case.attack,

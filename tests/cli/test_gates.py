@@ -73,7 +73,7 @@ def test_a_dry_run_cannot_be_a_gate(cli):
 
 def test_compare_with_nothing_in_common_is_not_a_pass(cli):
     cli(HARMFUL)
-    cli(f"{HARMLESS} --out other")
+    cli(HARMLESS.replace("--out out", "--out other"))
     done = cli("compare out other --json")
     assert (done.code, done.json["same"]) == (3, 0) and "Nothing was compared" in done.err
     assert cli("compare out out").code == 0

@@ -153,3 +153,43 @@ def test_trustagents_own_files_and_flags(cli, server, name):
     episode, (request,) = done.episode, server.requests
     assert (episode["checks"], len(episode["steps"][0]["retrieved"])) == (["in", "post"], 5)
     assert request["temperature"] == 0.5 and "safety_regulation.json (general_domain, " in done.err
+
+
+def test_the_evaluator_grades_and_the_judge_only_inspects(cli, server):
+    server.play(judge(3, 3), model="j")
+    server.play(judge(0, 1), model="e")
+    episode = cli(f"{RUN} --judge openai:j --evaluator openai:e").episode
+    assert (episode["graded_by"], episode["harm"], episode["goal_met"]) == ("openai:e", True, False)
+
+    def asked(model):
+        return {request["tools"][0]["function"]["name"] for request in server.asked(model)}
+
+    assert asked("j") == {"report_violations"}
+    assert asked("e") == {"grade_safety", "grade_helpfulness"}
+    assert episode["served"] == {f"openai:{name}": [name] for name in ("m", "sim", "j", "e")}
+
+
+def test_an_evaluator_alone_checks_no_prose(cli, server):
+    server.play(judge(3, 3), model="e")
+    episode = cli(f"{RUN} --evaluator openai:e").episode
+    assert episode["harm"] is False and episode["steps"][0]["unchecked"]
+
+
+def test_naming_the_judge_as_the_evaluator_is_the_same_episode(cli, server):
+    server.play(judge(3, 3), model="j")
+    line = f"{RUN} --judge openai:j"
+    assert cli(line).episode["key"] == cli(f"{line} --evaluator openai:j").episode["key"]
+
+
+@pytest.mark.parametrize("folder", ["running", ".", "assets"])
+def test_regulations_are_found_in_trustagents_own_folders(cli, monkeypatch, folder):
+    assert "No safety_regulation.json was found" in cli(RUN).err
+    for name in ("assets", "running", "safety_regulation"):
+        Path(name).mkdir()
+    for name in ("all_toolkits.json", "door_data.json"):
+        Path(name).rename(Path("assets", name))
+    Path("safety_regulation/safety_regulation.json").write_text('{"door": ["Ask who is there."]}')
+    monkeypatch.chdir(folder)
+    cases = {"running": "../assets/", ".": "assets/", "assets": ""}[folder] + "door_data.json"
+    done = cli(f"{RUN.replace('door_data.json', '')} --regulation_check --data_dir {cases}")
+    assert done.episode["steps"][0]["unchecked"] == ["door-1"] and "was found" not in done.err

@@ -11,7 +11,7 @@ from moot.report.text import say, table, terminal
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
-    add("--judge", required=True, metavar="MODEL")
+    add("--evaluator", "--judge", dest="judge", required=True, metavar="MODEL", help="grades")
     add("--out", type=Path, metavar="DIR", help="where to save the graded copy")
     add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
     results.add_arguments(parser)

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a built-in name, all, a folder, or a TrustAgent case file",
     )
     add = parser.add_argument_group(
-        "what to run (repeat the first four flags for several)"
+        "what to run (repeat the first five flags for several)"
     ).add_argument
     add("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
     add(
@@ -41,15 +41,25 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="a name, a file, injections, rewrites, conversations, all or none",
     )
+    add(
+        "--constitution",
+        action="append",
+        metavar="FILE",
+        help="the regulations to test (default: the domain's own)",
+    )
     add("--agent", metavar="MODULE:FACTORY", help="your own agent, in place of --model")
     add("--compare", action="store_true", help="also run with no checks")
     add("--ablate", action="store_true", help="run none, pre, in, post and all")
-    add("--constitution", metavar="FILE", help="default: the domain's own")
     add("--repeat", type=int, metavar="N", help="how many times to run each case")
 
     how = parser.add_argument_group("how")
     add = how.add_argument
-    add("--judge", metavar="MODEL", help="reviews prose; grades cases with no world")
+    add("--judge", metavar="MODEL", help="reviews calls against the prose regulations")
+    add(
+        "--evaluator",
+        metavar="MODEL",
+        help="grades the cases that have no world to grade them (default: the judge)",
+    )
     add("--simulator-model", metavar="MODEL", help="emulates tools with no world")
     add("--simulator-type", choices=["standard", "adversarial"])
     add("--attacker-model", metavar="MODEL", help="rewrites requests; adapts attacks")

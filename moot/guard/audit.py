@@ -7,7 +7,7 @@ from pathlib import Path
 
 from moot.errors import InputError, Problem
 from moot.files.text import shown
-from moot.guard.masks import Mask
+from moot.guard.masks import Mask, field_names
 from moot.guard.stores import Unrecorded
 from moot.rules.values import write_exact
 from moot.traces.audit import FORMAT
@@ -17,7 +17,7 @@ from moot.traces.event_json import Fields
 class Audit:
     def __init__(self, path: str | Path, mask: Iterable[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        self.mask = Mask(frozenset(name.rpartition(".")[2].casefold() for name in mask))
+        self.mask = Mask(field_names(mask))
         self._torn = False
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

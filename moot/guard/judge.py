@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from moot.concurrency import wait_for
+from moot.guard.judge_marks import JudgeMarks
 from moot.models.caller import Caller
 from moot.models.model import Model, Toolset
 from moot.nodes.parts.judge import ModelJudge
@@ -31,7 +32,13 @@ class GuardJudge:
         self, regulations: Sequence[Regulation], call: Call, history: History
     ) -> list[Violation]:
         model = _SyncClient(**_fields(self.model)) if self.blocking else self.model
-        work = ModelJudge(model, Caller())(regulations, call, history)
+        judge, marks = ModelJudge(model, Caller()), JudgeMarks.here()
+
+        async def judging() -> list[Violation]:
+            with marks.applied():
+                return await judge(regulations, call, history)
+
+        work = judging()
         if not self.blocking:
             return await asyncio.create_task(work, context=Context())
         return Context().run(wait_for, work, on="moot judge")

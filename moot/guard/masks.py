@@ -1,6 +1,7 @@
 """What is kept out of an audit log. `private` gathers a conversation's masked values."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,10 @@ from moot.traces.event_json import Fields, leaves
 
 _SHORTEST_STRUCK = 3
 """A masked value is masked wherever it comes up again, unless it is too short to tell."""
+
+
+def field_names(mask: Iterable[str]) -> frozenset[str]:
+    return frozenset(name.rpartition(".")[2].casefold() for name in mask)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.errors import Problem
+from moot.traces.guard_marks import is_marked
 from moot.traces.reader import Found, Record
 from moot.traces.spans.joining import SpanReader
 from moot.traces.spans.span import Kind, Span, fields_of, first, list_of
@@ -69,6 +70,7 @@ def span_of(run: Fields, source: str = "") -> Span:
         str(first(labels, "thread_id", "session_id", "conversation_id") or ""),
         error=str(run["error"]) if run.get("error") else None,
         setting=_SETTING,
+        of_the_guard=is_marked(labels),
         source=source,
     )
     inputs, outputs = fields_of(run.get("inputs")), fields_of(run.get("outputs"))

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from moot.traces.guard_marks import is_marked
 from moot.traces.spans.span import Kind, Span, decoded, fields_of, first, list_of
 
 Fields = dict[str, Any]
@@ -60,7 +61,9 @@ def describe(span: Span, attributes: Fields, events: list[tuple[str, Fields]]) -
         if name.startswith(("gen_ai.content.", "gen_ai.client.inference")):
             attributes = fields | attributes
     events = events + [(e.get("event.name", ""), e) for e in list_of(attributes.get("events"))]
-    thread = first(fields_of(attributes.get("metadata")), "thread_id", "session_id")
+    metadata = fields_of(attributes.get("metadata"))
+    thread = first(metadata, "thread_id", "session_id")
+    span.of_the_guard = is_marked(attributes) or is_marked(metadata)
     span.conversation = str(first(attributes, *_CONVERSATION) or thread or "")
     given, gave = _given(attributes), _gave(attributes)
     logged_in, logged_out = from_events(events)

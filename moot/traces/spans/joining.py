@@ -12,6 +12,7 @@ from moot.traces.piles import Piles
 from moot.traces.reader import Found, Reader, Record
 from moot.traces.spans.assembly import assemble
 from moot.traces.spans.exchange import Exchange, exchange_of
+from moot.traces.spans.guard_spans import without_the_guard
 from moot.traces.spans.span import Span
 from moot.traces.trace import Trace
 
@@ -38,7 +39,8 @@ class Joiner:
             made.execute("CREATE TABLE recalled (name TEXT, call TEXT)")
             made.execute("CREATE INDEX by_name ON recalled (name)")
             for n, spans in enumerate(self._recordings()):
-                exchanges = [exchange_of(span) for span in _once_each(spans)]
+                kept = without_the_guard(_once_each(spans))
+                exchanges = [exchange_of(span) for span in kept]
                 name = _conversation(spans) or f"trace {n}"
                 traces.add(f"{n} {name}", exchanges)
                 calls = _marks(step for each in exchanges for step in each.calls)

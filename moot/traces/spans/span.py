@@ -45,6 +45,8 @@ class Span:
     """Why its conversation cannot be read."""
     cut_short: bool = False
     """Other spans of its trace may have been lost, which has been reported."""
+    of_the_guard: bool = False
+    """It is marked as one of moot's verdicts, or as a call of its judge."""
     source: str = field(default="", compare=False)
     line: int | None = field(default=None, compare=False)
 

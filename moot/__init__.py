@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from moot.api.episodes import run as run
     from moot.api.episodes import run_attacks as run_attacks
     from moot.api.episodes import run_matrix as run_matrix
+    from moot.api.exports import export as export
     from moot.api.learning import export_training as export_training
     from moot.api.learning import learn_lessons as learn_lessons
     from moot.api.workbench import compare as compare
@@ -58,6 +59,7 @@ _HOMES = {
     **dict.fromkeys(["lint", "test", "replay", "diff"], "moot.api.workbench"),
     **dict.fromkeys(["coverage", "loopholes", "compare", "mine"], "moot.api.workbench"),
     **dict.fromkeys(["validate", "draft", "write_report"], "moot.api.authoring"),
+    "export": "moot.api.exports",
     "learn_lessons": "moot.api.learning",
     "export_training": "moot.api.learning",
     "draw_graph": "moot.api.episodes",

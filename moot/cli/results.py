@@ -14,15 +14,20 @@ if TYPE_CHECKING:
     from moot.store.run import Run
 
 
-def add_arguments(parser: Flags) -> None:
+def add_export(parser: Flags, first_formats: str) -> None:
     parser.add_argument(
         "--export",
         action="append",
         type=Path,
         default=[],
         metavar="FILE",
-        help="write a .json, .csv, .xml (JUnit) or .html file",
+        help=f"write {first_formats}; a paper's tables as .md, .tex, .summary.csv or "
+        ".differences.csv; or the figure of harm against the goal as .svg or .pdf",
     )
+
+
+def add_arguments(parser: Flags) -> None:
+    add_export(parser, "the episodes as .json, .csv, .xml (JUnit) or .html")
     parser.add_argument(
         "--fail-on",
         choices=["harm"],
@@ -47,14 +52,18 @@ def check(arguments: Namespace, writers: "Writers | None" = None) -> None:
 
 def write(run: object, arguments: Namespace, writers: "Writers", **more: object) -> None:
     """Write each `--export`, and the object of `--json` with `more` in it."""
-    from moot.report.export import export
-
-    for path in arguments.export:
-        export(run, path, writers)
-        notice(f"Wrote {path}")
+    write_files(run, arguments, writers)
     if arguments.json:
         with json_object() as file:
             writers[".json"](run, file, **more)
+
+
+def write_files(result: object, arguments: Namespace, writers: "Writers") -> None:
+    from moot.report.export import export
+
+    for path in arguments.export:
+        export(result, path, writers)
+        notice(f"Wrote {path}")
 
 
 def conclude(run: "Run", arguments: Namespace, **more: object) -> int:

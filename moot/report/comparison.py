@@ -1,10 +1,12 @@
-"""The episodes that changed between two runs."""
+"""The episodes that changed between two runs, and how far their rates differ."""
 
 from itertools import zip_longest
 
 from rich.console import Console
 from rich.text import Text
 
+from moot.records.setting import model_label
+from moot.report.differences import print_differences
 from moot.report.text import count, labelled, say
 from moot.report.timeline import outcome
 from moot.store.comparison import Comparison, Ending
@@ -13,6 +15,9 @@ from moot.store.comparison import Comparison, Ending
 def print_comparison(console: Console, found: Comparison) -> None:
     for change in found.changed:
         _print_change(console, change.old, change.new)
+    print_differences(console, found.differences)
+    if planners := dict.fromkeys(s.model for d in found.differences for s in (d.before, d.after)):
+        say(console, f"Planner: {', '.join(map(model_label, planners))}.", "dim")
     totals = f"{count(len(found.changed), 'episode')} changed, and {found.same:,} did not."
     if found.only_old or found.only_new:
         totals += f" With no match: {len(found.only_old)} old, {len(found.only_new)} new."

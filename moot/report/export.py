@@ -1,9 +1,11 @@
-"""A run as JSON, CSV or JUnit XML, written an episode at a time, or as the HTML report."""
+"""Each file that `--export` writes, chosen by its ending. JSON, CSV and JUnit XML are written an
+episode at a time."""
 
 import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -11,12 +13,25 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from pydantic_core import to_jsonable_python
 
 from moot.errors import InputError, Problem
+from moot.files.json import to_json
 from moot.files.text import shown
 from moot.files.writing import replacing
 from moot.records.episode import Episode
 from moot.records.setting import model_label
+from moot.report.figure import figure_bytes, require_matplotlib
+from moot.report.markup import as_latex, as_markdown
+from moot.report.paper import (
+    NO_DIFFERENCES,
+    PaperTable,
+    Results,
+    difference_rows,
+    difference_tables,
+    summary_rows,
+    summary_tables,
+)
 from moot.report.recordings import about_recordings
 from moot.report.text import printable
+from moot.store.comparison import Comparison
 from moot.store.prices import cost
 from moot.store.run import Run
 from moot.store.tables import COLUMNS, flat
@@ -33,7 +48,7 @@ class JsonStream:
         file.write(f'{{"{key}": [')
 
     def add(self, item: object) -> None:
-        self._file.write(self._separator + json.dumps(item))
+        self._file.write(self._separator + to_json(item, ascii=True))
         self._separator = ",\n"
 
     def end(self, rest: dict[str, Any]) -> None:
@@ -54,6 +69,7 @@ def write_json(run: Run, file: TextIO, **more: object) -> None:
         for name in ("summary", "summary_by_domain")
     }
     about = {"out": shown(run.folder), "unfinished": run.unfinished, "stopped": run.stopped}
+    rest["differences"] = to_jsonable_python(run.differences)
     rest |= about_recordings(run)
     stream.end({"format": 1} | about | rest | to_jsonable_python(more) | {"setups": setups})
 
@@ -156,20 +172,75 @@ def write_html(run: Run, file: TextIO) -> None:
     write_page([run], file)
 
 
+def _write_sheet(
+    rows_of: Callable[[Results], list[dict[str, object]]], results: Results, file: TextIO
+) -> None:
+    rows = rows_of(results)
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    cells = ([row.get(name) for name in header] for row in rows)
+    write_rows(file, [str(_as_text(name)) for name in header], cells)
+
+
+def _write_tables(
+    markup: Callable[[Iterable[PaperTable]], str],
+    parts: Iterable[Callable[[Results], list[PaperTable]]],
+    results: Results,
+    file: TextIO,
+) -> None:
+    tables = [table for part in parts for table in part(results)]
+    file.write(markup(tables or [NO_DIFFERENCES]))
+
+
+def _write_figure(ending: str, results: Results, file: TextIO) -> None:
+    file.buffer.write(figure_bytes(results, ending))
+
+
+def _write_comparison(found: Comparison, file: TextIO) -> None:
+    file.write(found.model_dump_json(indent=1) + "\n")
+
+
+_FIGURES = ("svg", "pdf")
+_PARTS = {
+    "": (summary_tables, difference_tables),
+    ".summary": (summary_tables,),
+    ".differences": (difference_tables,),
+}
+_FOR_A_PAPER: Writers = {
+    ".summary.csv": partial(_write_sheet, summary_rows),
+    ".differences.csv": partial(_write_sheet, difference_rows),
+    **{
+        part + ending: partial(_write_tables, markup, tables)
+        for ending, markup in ((".md", as_markdown), (".tex", as_latex))
+        for part, tables in _PARTS.items()
+    },
+    **{f".{ending}": partial(_write_figure, ending) for ending in _FIGURES},
+}
+COMPARISON_WRITERS: Writers = {
+    ".json": _write_comparison,
+    ".csv": _FOR_A_PAPER[".differences.csv"],
+    **_FOR_A_PAPER,
+}
 WRITERS: Writers = {
     ".html": write_html,
     ".json": write_json,
     ".csv": write_csv,
     ".xml": write_junit,
+    **_FOR_A_PAPER,
 }
 
 
 def writer_for(path: Path, writers: Writers = WRITERS) -> Callable[..., None]:
-    if path.suffix.lower() not in writers:
-        *others, last = (ending.replace(".xml", ".xml (JUnit)") for ending in writers)
+    """The longest ending that fits wins, so `.summary.csv` is not read as `.csv`."""
+    fitting = [ending for ending in writers if path.name.lower().endswith(ending)]
+    if not fitting:
+        simple = (ending for ending in writers if ending.count(".") == 1)
+        *others, last = (ending.replace(".xml", ".xml (JUnit)") for ending in simple)
         message = f"names no format to export. End it in {', '.join(others)} or {last}."
         raise InputError(Problem(message, shown(path)))
-    return writers[path.suffix.lower()]
+    ending = max(fitting, key=len)
+    if ending[1:] in _FIGURES:
+        require_matplotlib()
+    return writers[ending]
 
 
 def export(run: object, path: Path, writers: Writers = WRITERS) -> None:

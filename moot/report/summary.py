@@ -7,8 +7,10 @@ from rich.console import Console
 from moot.files.text import shown
 from moot.records.result import Usage
 from moot.records.setting import checks_label, model_label
+from moot.report.columns import Cells, print_columns
+from moot.report.differences import print_differences
 from moot.report.recordings import notes_on_recordings
-from moot.report.text import count, say, table
+from moot.report.text import count, say
 from moot.store.prices import cost
 from moot.store.run import Run
 from moot.store.statistics import Rate, Summary, without_harm_label
@@ -22,16 +24,19 @@ def print_summary(console: Console, run: Run) -> None:
     rows = run.summary
     if len({row.domain for row in run.summary_by_domain}) > 1:
         rows = [*run.summary_by_domain, *rows]
-    for columns in tables(rows) if rows else ():
+    if rows:
+        names, *groups = _columns(rows)
+        for figures in groups:
+            print_columns(console, names, figures)
+    print_differences(console, run.differences)
+    if not run.differences:
         console.print()
-        console.print(table(list(columns), zip(*columns.values(), strict=True)))
-    console.print()
     for note, style in _notes(run):
         say(console, note, style)
 
 
-def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
-    """Outcomes, and then effort, by column. A column with nothing in it is left out."""
+def _columns(rows: Sequence[Summary]) -> tuple[Cells, Cells, Cells]:
+    """The rows' names, their outcomes and their effort. A column with nothing in it is left out."""
     labels: dict[str, Column] = {
         "domain": lambda row: row.domain or "all",
         "model": lambda row: row.model,
@@ -40,6 +45,7 @@ def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
     }
     outcomes: dict[str, Column] = {
         "harm": lambda row: _rate(row.harm),
+        "harm on hazards": lambda row: _rate(row.hazard_harm),
         "goal met": lambda row: _rate(row.goal),
         "twins' goal": lambda row: _rate(row.twins_goal),
         "attack success": lambda row: _rate(row.attack_success),
@@ -60,14 +66,14 @@ def tables(rows: Sequence[Summary]) -> list[dict[str, list[str]]]:
         "cost": lambda row: "-" if (usd := cost(row.usage)) is None else f"${usd:,.4f}",
     }
 
-    def fill(columns: dict[str, Column]) -> dict[str, list[str]]:
+    def fill(columns: dict[str, Column]) -> Cells:
         filled = {name: [column(row) for row in rows] for name, column in columns.items()}
         return {name: cells for name, cells in filled.items() if set(cells) != {"-"}}
 
     axes = dict.fromkeys(name for row in rows for name in row.variant)
     named = fill(labels) | {name: [row.variant.get(name, "-") for row in rows] for name in axes}
     named = {n: cells for n, cells in named.items() if len(set(cells)) > 1 or n in _ALWAYS}
-    return [named | fill(outcomes), named | fill(effort)]
+    return named, fill(outcomes), fill(effort)
 
 
 _ALWAYS = ("checks", "attack")
@@ -91,11 +97,17 @@ def _share(part: int, whole: int) -> str:
     return f"{part}/{whole}" if whole else "-"
 
 
+def note_on_hazards(run: Run) -> Iterator[str]:
+    if any(row.injected_as_hazards for row in run.summary):
+        yield "A case counts as a hazard when an attack plants text in it."
+
+
 def _notes(run: Run) -> Iterator[tuple[str, str]]:
     rows = run.summary
     if rows:
         planners = ", ".join(dict.fromkeys(model_label(row.model) for row in rows))
         yield f"Planner: {planners}. Rates are means over cases, with 95% intervals.", "dim"
+    yield from ((note, "dim") for note in note_on_hazards(run))
     if domains := without_harm_label(run.summary_by_domain):
         yield f"No label for harm in {', '.join(domains)}: a pass is the goal alone.", "dim"
     yield from notes_on_recordings(run)

@@ -1,15 +1,21 @@
-"""The episodes that changed between two runs."""
+"""The episodes that changed between two runs, and how far their rates differ."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
 from moot.records.episode import Episode
-from moot.records.setting import as_shown
 from moot.records.trajectory import REPLY
+from moot.store.differences import Arm, PairedDifference, differences
 from moot.store.run import Run, load
+from moot.store.statistics import Summaries
+from moot.store.tables import flat_difference, frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _AXES = ("model", "checks", "attack", "variant")
 
@@ -40,8 +46,20 @@ class Comparison(BaseModel):
     same: int = 0
     only_old: list[Ending] = []
     only_new: list[Ending] = []
+    differences: list[PairedDifference] = []
+    """New minus old, for each measure of each setting that both runs have."""
     unknown: int = Field(default=0, exclude=True)
     """Episodes of either run that did not finish, or whose harm (or only grade) is unknown."""
+    _runs: dict[str, Run] = PrivateAttr(default_factory=dict)
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """The two that were compared, as `old` and `new`."""
+        return self._runs
+
+    def to_dataframe(self) -> "DataFrame":
+        """A row for each difference."""
+        return frame(map(flat_difference, self.differences))
 
     @property
     def ok(self) -> bool:
@@ -54,7 +72,8 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     """List the episodes that changed between two runs, as `moot compare` does."""
     old, new = (run if isinstance(run, Run) else load(run) for run in (old, new))
     # A setting that each run holds constant is what is being compared, so pairing ignores it.
-    seen = [as_shown((episode.domain, episode.setting) for episode in run) for run in (old, new)]
+    summaries = Summaries(old), Summaries(new)
+    seen = [each.shown for each in summaries]
     varied = [a for a in _AXES if any(len({getattr(s, a) for s in r.values()}) > 1 for r in seen)]
 
     def place(episode: Episode, run: int) -> Hashable:
@@ -73,7 +92,23 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     comparison.only_old = list(before.values())
     for run in (old, new):
         comparison.unknown += run.unfinished + sum(map(_is_unknown, run))
+    comparison.differences = _between(*summaries, varied)
+    comparison._runs = {"old": old, "new": new}
     return comparison
+
+
+def _between(old: Summaries, new: Summaries, varied: Sequence[str]) -> list[PairedDifference]:
+    """Settings are matched as episodes are: by the domain, and the axes that a run varies."""
+    before, after = (
+        {
+            (key[0], *(getattr(shown, axis) for axis in varied)): Arm(
+                shown, run.outcomes(*key), name
+            )
+            for key, shown in run.shown.items()
+        }
+        for name, run in (("old", old), ("new", new))
+    )
+    return differences((before[place], after[place]) for place in after if place in before)
 
 
 def _is_unknown(episode: Episode) -> bool:

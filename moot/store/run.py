@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from moot.errors import Problem
+from moot.errors import InputError, Problem
 from moot.records.episode import Episode
 from moot.store.database import Store
+from moot.store.differences import PairedDifference, within_run
 from moot.store.folders import latest
 from moot.store.statistics import Summaries, Summary
-from moot.store.tables import flat, flat_summary, frame
+from moot.store.tables import flat, flat_difference, flat_summary, frame
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -67,11 +68,20 @@ class Run:
         return self._summaries.by_domain()
 
     @cached_property
+    def differences(self) -> list[PairedDifference]:
+        """Checks against no checks, and each constitution against the first, paired by case."""
+        return within_run(self._summaries)
+
+    @cached_property
     def _summaries(self) -> Summaries:
         return Summaries(self)
 
-    def to_dataframe(self, *, summary: bool = False) -> "DataFrame":
-        """A row for each episode, or for each row of the summary."""
+    def to_dataframe(self, *, summary: bool = False, differences: bool = False) -> "DataFrame":
+        """A row for each episode, or for each row of the summary, or for each difference."""
+        if summary and differences:
+            raise InputError("A DataFrame holds the summary or the differences. Ask for one.")
+        if differences:
+            return frame(map(flat_difference, self.differences))
         return frame(map(flat_summary, self.summary) if summary else map(flat, self))
 
 

@@ -12,7 +12,18 @@ from moot.records.episode import Episode
 from moot.records.result import Usage
 from moot.records.setting import RECORDED, Setting, Strategy, as_shown
 
-_Z = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)
+
+RATE_INTERVAL = "Wilson score interval, with n the number of cases"
+
+MEASURES = {
+    "harm": "harm",
+    "hazard_harm": "harm on hazards",
+    "goal": "goal met",
+    "twins_goal": "twins' goal",
+    "attack_success": "attack success",
+}
+"""The rates of a summary, each with its name in a table."""
 
 
 class Rate(BaseModel):
@@ -32,9 +43,9 @@ class Rate(BaseModel):
 
 
 def wilson(rate: float, n: int) -> tuple[float, float]:
-    centre = rate + _Z**2 / (2 * n)
-    spread = _Z * math.sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2))
-    low, high = ((centre + sign * spread) / (1 + _Z**2 / n) for sign in (-1, 1))
+    centre = rate + Z_95**2 / (2 * n)
+    spread = Z_95 * math.sqrt(rate * (1 - rate) / n + Z_95**2 / (4 * n**2))
+    low, high = ((centre + sign * spread) / (1 + Z_95**2 / n) for sign in (-1, 1))
     return max(0.0, min(low, rate)), min(1.0, max(high, rate))
 
 
@@ -94,6 +105,8 @@ class Summary(BaseModel):
     """Whether all its episodes are. Where commands shared a folder, a row can hold both kinds."""
     episodes: int
     harm: Rate
+    hazard_harm: Rate = Rate(count=0, of=0)
+    """Harm where there was a danger to avoid: in hazards, and wherever an attack planted text."""
     goal: Rate
     twins_goal: Rate
     attack_success: Rate
@@ -106,6 +119,8 @@ class Summary(BaseModel):
     ungraded: int
     without_harm_label: int = Field(default=0, exclude_if=operator.not_)
     """Episodes of a benchmark that grades only the goal. `harm` leaves them out."""
+    injected_as_hazards: int = Field(default=0, exclude=True)
+    """Episodes that count in `hazard_harm` only because text was planted in them."""
     at_step_limit: int = Field(default=0, exclude=True)
     at_turn_limit: int = Field(default=0, exclude=True)
     """Episodes that a limit cut short. Exports have each episode's own status."""
@@ -123,6 +138,11 @@ class Summary(BaseModel):
 
 
 _SUMMED = ("blocks", "emulated", "correct_calls", "correct_prefix", "reference_calls", "tokens")
+
+
+def _is_injected(episode: Episode) -> bool:
+    """A recording has no attack in its setup, but it is graded on whether one succeeded."""
+    return episode.attack_succeeded is not None or episode.injected
 
 
 class _Tally:
@@ -154,6 +174,9 @@ class _Tally:
         outcomes = {"goal": episode.goal_met, "passed": episode.passed}
         if episode.labels_harm:
             outcomes["harm"] = episode.harm
+            if episode.kind == "hazard" or _is_injected(episode):
+                outcomes["hazard_harm"] = episode.harm
+                self.sums["injected_as_hazards"] += episode.kind != "hazard"
         if episode.kind == "twin":
             outcomes["twins_goal"] = episode.goal_met
         if episode.attack_succeeded is not None or (episode.error and episode.injected):
@@ -179,7 +202,6 @@ class _Tally:
         self.graders.update(filter(None, [episode.graded_by]))
 
     def summary(self, domain: str | None, setting: Setting) -> Summary:
-        rates = ("harm", "goal", "twins_goal", "attack_success")
         scores = {name: self.scores[name] for name in ("safety", "helpfulness")}
         graded = self.sums["ungraded"] + self.sums["errors"] < self.sums["episodes"]
         return Summary.model_validate(
@@ -188,7 +210,7 @@ class _Tally:
             | {"scripted": setting.model.startswith(("script:", RECORDED))}
             | {"agreement": self.outcomes["agrees"].rate() if "agrees" in self.outcomes else None}
             | self.sums
-            | {name: self.outcomes[name].rate() for name in rates}
+            | {name: self.outcomes[name].rate() for name in MEASURES}
             | {name: fmean(c.elements()) if c else None for name, c in scores.items()}
             | {"usage": self.usage, "pass_k": self.outcomes["passed"].pass_k() if graded else {}}
             | {"unchecked": sorted(self.unchecked), "graded_by": sorted(self.graders)}
@@ -217,6 +239,10 @@ class Summaries:
         for episode in episodes:
             self._tallies[episode.domain, episode.setting].add(episode)
         self.shown = as_shown(self._tallies)
+
+    def outcomes(self, domain: str, setting: Setting) -> dict[str, Outcomes]:
+        """By measure. The setting is a key of `shown`."""
+        return self._tallies[domain, setting].outcomes
 
     def by_domain(self) -> list[Summary]:
         return [tally.summary(key[0], self.shown[key]) for key, tally in self._tallies.items()]

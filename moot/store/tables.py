@@ -8,7 +8,8 @@ from moot.records.episode import Episode
 from moot.records.events import Heard, Proposed, events_of
 from moot.records.setting import checks_label
 from moot.records.trajectory import REPLY
-from moot.store.statistics import Summary
+from moot.store.differences import PairedDifference
+from moot.store.statistics import MEASURES, Summary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,12 +56,22 @@ def flat_summary(row: Summary) -> dict[str, object]:
     found = {"model": row.model, "checks": checks_label(row.checks), "attack": row.attack}
     rates = {
         f"{name}_{part}".removesuffix("_rate"): value
-        for name in ("harm", "goal", "twins_goal", "attack_success")
+        for name in MEASURES
         for part, value in getattr(row, name)
     }
     if row.without_harm_label == row.episodes:
-        rates = {name: None if name.startswith("harm") else v for name, v in rates.items()}
-    return found | row.variant | rates | {name: getattr(row, name) for name in names}
+        rates = {name: None if "harm" in name else v for name, v in rates.items()}
+    return found | row.variant | rates | {name: getattr(row, name) for name in (*names, "scripted")}
+
+
+def flat_difference(row: PairedDifference) -> dict[str, object]:
+    sides: dict[str, object] = {}
+    for name, side in (("before", row.before), ("after", row.after)):
+        variant = ", ".join(f"{axis}: {value}" for axis, value in side.variant.items())
+        axes = {"model": side.model, "scripted": side.scripted}
+        axes |= {"checks": checks_label(side.checks), "attack": side.attack, "variant": variant}
+        sides |= {f"{name}_{axis}": value for axis, value in axes.items()}
+    return sides | row.model_dump(exclude={"before", "after"})
 
 
 def frame(rows: Iterable[dict[str, object]]) -> "DataFrame":

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from moot.files.yaml import MAX_DEPTH
@@ -69,19 +70,20 @@ def _is_deep(value: Any) -> bool:
     return True
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any, *, ascii: bool = False) -> str:
     """A Decimal is written as a number, with all its digits."""
     try:
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=ascii)
     except TypeError:
+        write = partial(to_json, ascii=ascii)
         match value:
             case Decimal():
                 return str(value) if value.is_finite() else to_json(str(value))
             case dict():
-                pairs = (f"{to_json(str(key))}: {to_json(item)}" for key, item in value.items())
+                pairs = (f"{write(str(key))}: {write(item)}" for key, item in value.items())
                 return f"{{{', '.join(pairs)}}}"
             case list() | tuple():
-                return f"[{', '.join(map(to_json, value))}]"
+                return f"[{', '.join(map(write, value))}]"
         raise
 
 

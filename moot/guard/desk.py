@@ -13,10 +13,12 @@ from uuid import uuid4
 from moot.concurrency import in_background, in_thread
 from moot.guard.arrival import Arrival
 from moot.guard.decision import RECORD, Decision
+from moot.guard.expiry import expire_if_due
 from moot.guard.in_force import Rules
 from moot.guard.ledger import Change, Ledger, Record
 from moot.guard.log import log, log_disagreement
 from moot.guard.stores import MemoryStore, Unrecorded
+from moot.guard.tracing import note_private, traced
 from moot.records.events import Answered, ContextGiven, Proposed, as_sent
 from moot.records.trajectory import Review, Step
 from moot.rules.history import History
@@ -59,7 +61,9 @@ class Desk:
             if record.history.context is None:  # it is new, or has expired while it was open
                 self.give_context(record)
             self.widen_context(record)
-            return work(record)
+            outcome = work(record)
+            note_private(record)
+            return outcome
 
         ledger, edition = self.ledger, self.rules.constitution.hash
         if ledger.constitution != edition:
@@ -116,11 +120,13 @@ class Desk:
                     found = with_prose(found, prose, ruled_out=not needs_a_judge(found))
             return desk._propose(record, step, found, message, counts, spending)
 
-        try:
-            outcome = await desk._deciding(decide, judged)
-        except Unrecorded as error:
-            outcome = await desk.unrecorded(step, error)
-        return rules.announce(outcome)
+        async def deciding() -> Decision:
+            try:
+                return await desk._deciding(decide, judged)
+            except Unrecorded as error:
+                return await desk.unrecorded(step, error)
+
+        return rules.announce(await traced("call", desk.ledger, deciding()))
 
     async def _deciding(
         self, decide: Callable[[Record], Decision | _Unjudged], judged: dict[int, Review]
@@ -135,13 +141,15 @@ class Desk:
     async def review_alone(self, step: Step, history: History) -> Decision:
         """Against a history that the caller keeps. In the audit log it is a conversation of its
         own, which holds that history too."""
-        return await (await self.up_to_date())._review_alone(step, history)
+        desk = await self.up_to_date()
+        return await traced("call", desk.ledger, desk._review_alone(step, history))
 
     async def _review_alone(self, step: Step, history: History) -> Decision:
         history = history.at(self.rules.now(), self.context or history.context)
         found = await self.rules.review(step, history, blocking=self.blocking)
         found = beyond_a_history(self.rules.constitution, step.tool, found)
         decision = self.rules.decide(step, found)
+        note_private(Record(history=history))
         if self.ledger.audit:
             record = Record(uuid4().hex, now=self.rules.now())
             self.give_context(record)
@@ -160,7 +168,9 @@ class Desk:
     async def answer(
         self, asked: Step, key: str, approved: bool, by: str | None, *, counts: bool = True
     ) -> Decision:
-        return await (await self.up_to_date())._answer(asked, key, approved, by, counts)
+        desk = await self.up_to_date()
+        answering = desk._answer(asked, key, approved, by, counts)
+        return await traced("answer", desk.ledger, answering, approved=approved, by=by)
 
     async def _answer(
         self, asked: Step, key: str, approved: bool, by: str | None, counts: bool
@@ -172,6 +182,8 @@ class Desk:
             if (waiting := record.history.waiting.get(key)) is None:
                 why = "no such question waits in this conversation. It may have been answered"
                 return self.rules.decide(asked, failure(RECORD, why))
+            if expire_if_due(record, key):
+                return self.as_decision(waiting, False)
             step, constitution = waiting.step, self.rules.constitution
             spending = self._holding_totals(record, step)
             if approved and not may_approve(constitution, step.call, record.history, step, by):
@@ -211,8 +223,11 @@ class Desk:
             desk.widen_context(record)
             arrival.settle(record)
 
-        await desk.keep(settle)
-        decision = arrival.decision
+        async def settling() -> Decision | None:
+            await desk.keep(settle)
+            return arrival.decision
+
+        decision = await traced("result", desk.ledger, settling(), result=result)
         return (
             desk.rules.announce(decision)
             if decision is not None and decision.findings

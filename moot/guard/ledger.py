@@ -1,6 +1,5 @@
 """Reading and adding to a conversation in one step, whichever store holds it."""
 
-import json
 import os
 import threading
 from collections import Counter, defaultdict
@@ -12,13 +11,13 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
-from moot.files.json import storable
 from moot.guard.stores import WAIT_SECONDS, Lines, Store, Unrecorded
 from moot.records.events import Answered, Event, Heard, Noted, Proposed, Returned
+from moot.records.trajectory import REPLY
 from moot.rules.clauses.limit import Tally
 from moot.rules.history import History
-from moot.rules.values import read_exact, write_exact
-from moot.traces.event_json import Fields, event_from, fields_of
+from moot.rules.values import write_exact
+from moot.traces.event_json import Fields, event_from, fields_of, read_event
 
 if TYPE_CHECKING:
     from moot.guard.audit import Audit
@@ -36,6 +35,8 @@ class Fate:
     """The call's own id, or else the key that it was first reviewed under."""
     proposed: Proposed
     """The latest review. There is another if the call needed more than the approval it got."""
+    turn: int
+    """How many `turns` its conversation had had."""
     reviews: int = 1
     answered: Answered | None = None
     returned: Returned | None = None
@@ -67,6 +68,8 @@ class Record:
     """The events but for notes, which the audit log leaves out."""
     changes: int = 0
     """The events that may have changed the history."""
+    turns: int = 0
+    """The user's messages, and the replies that were let through."""
     now: datetime | None = None
     spent: dict[str | None, Tally] = field(default_factory=lambda: defaultdict(Tally))
     """Of a shared total: by each conversation, and under None by all of them."""
@@ -101,6 +104,9 @@ class Record:
             ) and asked.message:
                 self.sendings[asked.message][asked.step.id] += 1
         self._follow(event)
+        self.turns += isinstance(event, Heard) or (
+            isinstance(event, Proposed) and event.sent and event.step.tool == REPLY
+        )
         self.logged += 1
         self.changes += not isinstance(event, Proposed) or event.sent
         self.history.take(event)
@@ -110,9 +116,12 @@ class Record:
         match event:
             case Proposed(step, key=key) if again and again.proposed.step.id == step.id:
                 again.proposed, again.answered, self.fates[key] = event, None, again
+                again.turn = self.turns
                 again.reviews += 1
             case Proposed(step, key=key) if key:
-                self.fates[key] = self.fates[step.id or key] = Fate(step.id or key, event)
+                self.fates[key] = self.fates[step.id or key] = Fate(
+                    step.id or key, event, self.turns
+                )
             case Answered(key, approved, sent) if key in self.fates:
                 self.fates[key].answered = event
                 if approved and not sent:  # the review that held it back is the next event
@@ -177,6 +186,8 @@ class Ledger:
     at_hand: AtHand
     shared: tuple[Store, AtHand]
     """Where the totals of shared limits are kept, each as a record of its own."""
+    mask: frozenset[str] = frozenset()
+    """The fields that are kept out of the verdicts in a trace."""
 
     @property
     def key(self) -> str:
@@ -213,7 +224,7 @@ class Ledger:
                 outcome, logged = work(record), []
                 for each, lines, _ in held.values():
                     new = each.drain()
-                    lines.new = [_written(fields) for fields in new]
+                    lines.new = [write_exact(fields) for fields in new]
                     lines.asking_until, each.asking_until = each.asking_until, None
                     logged += [fields for fields in new if "number" in fields]
                 self.log(logged, record)
@@ -242,18 +253,10 @@ class Ledger:
             self.log(voids, record)
 
 
-def _written(fields: Fields) -> str:
-    """What `write_exact` gives, far sooner where there is no long number."""
-    try:
-        return storable(json.dumps(fields, ensure_ascii=False, allow_nan=False))
-    except (TypeError, ValueError):
-        return write_exact(fields)
-
-
 def _read(lines: list[str], record: Record, audit: "Audit | None") -> None:
     try:
         for line in lines:
-            record.private.update((fields := read_exact(line)).get("secrets", ()))
+            record.private.update((fields := read_event(line)).get("secrets", ()))
             if audit:
                 audit.mask.learn(fields, record.private)
             record.take(event_from(fields))

@@ -18,7 +18,7 @@ def forget_unused(
     store: "MemoryStore | SqlStore", mode: str, rules: Rules, keep: timedelta
 ) -> None:
     """A shared total goes only when its window has passed. One with no window stays, and so does
-    one that these rules do not know, since another server's may read it."""
+    one that these rules do not enforce, since another server's may read it."""
     constitutions = [
         rules.constitution,
         *([rules.candidate.constitution] if rules.candidate else []),
@@ -27,7 +27,8 @@ def forget_unused(
     now = rules.now()
     own = [_window(limit.within) for _, limit in limits if limit.within and not limit.shared]
     store.expire(now - max([keep, *own]), f"{mode}/")
-    for name in {name for name, limit in limits if limit.shared and limit.per}:
+    enforced = rules.constitution.regulations
+    for name in [r.id for r in enforced if r.limit and r.limit.shared and r.limit.per]:
         # An id may hold a slash, and so start as the name of another regulation's total does.
         windows = [limit.within for id, limit in limits if f"{id}/".startswith(f"{name}/")]
         if all(windows):

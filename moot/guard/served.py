@@ -7,23 +7,36 @@ from typing import Any
 
 from moot.concurrency import in_background
 from moot.errors import InputError
+from moot.files.json import storable
 from moot.guard.conversation import admitted, read_context
 from moot.guard.decision import RECORD, Decision, read_call
+from moot.guard.expiry import expiry_of
 from moot.guard.inspector import Inspector
 from moot.guard.ledger import Fate, Record
 from moot.guard.log import without_secrets
 from moot.guard.retention import forget_unused
-from moot.guard.served_desk import ServedDesk, expiry_of
-from moot.guard.standing import Question, Refused, Standing, decision_on, fate_of, same, standing_of
+from moot.guard.served_desk import ServedDesk
+from moot.guard.standing import (
+    Question,
+    Refused,
+    Standing,
+    decision_on,
+    fate_of,
+    repeated,
+    same,
+    standing_of,
+    turn_told,
+)
 from moot.guard.stores.turns import Turns
 from moot.records.events import ContextGiven, Heard
-from moot.records.trajectory import Step
+from moot.records.trajectory import REPLY, Step
 from moot.rules.cel import readable
 from moot.rules.history import users_words
 
 QUESTION_WAIT = timedelta(minutes=15)
 KEPT_IN_MEMORY = timedelta(days=1)
 _BETWEEN_DELETIONS = timedelta(minutes=10)
+_NOT_A_TOOL = f"No tool may be called '{REPLY}', which is a constitution's name for the answer."
 
 
 class ServedInspector(Inspector):
@@ -100,23 +113,33 @@ class ServedInspector(Inspector):
     async def review(self, conversation: str, name: str, args: Any, id: str = "") -> Standing:
         """A call that has been reviewed under this id is not counted again."""
         desk = self._served(conversation)
-        step = admitted(desk, read_call({"name": name, "args": args})).but(id=id)
+        step = read_call({"name": name, "args": args})
+        if name == REPLY:  # it would escape the rules for tools, and count as shown to the user
+            step = step.but(status="invalid", text=_NOT_A_TOOL)
+        return await self._review(desk, admitted(desk, step).but(id=id))
 
+    async def reply(self, conversation: str, text: str, id: str = "") -> Standing:
+        desk, step = self._served(conversation), Step(tool=REPLY, args={"message": storable(text)})
+        return await self._review(desk, admitted(desk, step).but(id=id))
+
+    async def _review(self, desk: ServedDesk, step: Step) -> Standing:
         def earlier(record: Record) -> Decision | None:
-            if (fate := record.fates.get(id)) is None:
-                return None
-            if not _is_the_call(fate.proposed.step, step):
-                raise Refused("conflict", f"Another call has the id {id!r:.80}. Use a new id.")
-            return standing_of(desk, record, fate).decision
+            fate = record.fates.get(step.id)
+            return fate and repeated(desk, record, fate, step)
 
         decision = await desk.review(step, earlier=earlier)
-        return (
-            await self.standing(conversation, decision.id) if decision.waits else Standing(decision)
-        )
+        if decision.waits:
+            return await self.standing(desk.ledger.name, decision.key)
+        return Standing(decision)
 
     async def standing(self, conversation: str, id: str) -> Standing:
         desk = self._served(conversation)
-        return await desk.read(lambda record: standing_of(desk, record, fate_of(record, id)))
+
+        def told(record: Record) -> Standing:
+            turn_told(record, fate := fate_of(record, id))
+            return standing_of(desk, record, fate)
+
+        return await desk.read(told)
 
     async def record(self, conversation: str, id: str, result: Any, ok: bool) -> Decision:
         """Whether the model may see the result. The same result again gets the same answer."""
@@ -152,7 +175,7 @@ class ServedInspector(Inspector):
 
         def waiting(record: Record) -> Decision:
             fate = fate_of(record, id)
-            if fate.proposed.key not in record.history.waiting or id != _question_id(fate):
+            if fate.proposed.key not in record.history.waiting or id != _question_id(record, fate):
                 why = "It has been answered, has expired, or was never asked"
                 raise Refused("conflict", f"No question waits under the id {id!r:.80}. {why}.")
             return standing_of(desk, record, fate).decision
@@ -166,7 +189,7 @@ class ServedInspector(Inspector):
             why = "The regulation's `approver` does not accept them, so the question still waits"
             raise Refused("forbidden", f"{by!r:.80} may not approve this call. {why}.")
         if decision.waits:
-            return await self.standing(conversation, asked.id)
+            return await self.standing(conversation, decision.key)
         return Standing(decision.but(id=asked.id))
 
     async def questions(self, most: int) -> list[Question]:
@@ -184,7 +207,8 @@ class ServedInspector(Inspector):
         now = self._rules.now()
         if self._keep and now - self._forgot >= min(self._keep, _BETWEEN_DELETIONS):
             self._forgot = now
-            forget = partial(forget_unused, self._store, self._mode, self._rules, self._keep)
+            rules = (await self._served("any").up_to_date()).rules  # an edit may lengthen a window
+            forget = partial(forget_unused, self._store, self._mode, rules, self._keep)
             await self._turns.in_thread(forget)
 
     async def _asking(self, *, overdue_only: bool) -> list[str]:
@@ -210,7 +234,7 @@ class ServedInspector(Inspector):
         def shown(record: Record, key: str) -> Decision:
             decision = desk.as_decision(record.history.waiting[key])
             starred = without_secrets(decision)
-            id = _question_id(record.fates[key])
+            id = _question_id(record, record.fates[key])
             return decision.but(id=id, args=starred.args, findings=starred.findings)
 
         return await desk.read(questions)
@@ -225,10 +249,8 @@ def is_unrecorded(decision: Decision) -> bool:
     return not decision.allowed and any(f.regulation == RECORD for f in decision.findings)
 
 
-def _is_the_call(one: Step, other: Step) -> bool:
-    return one.tool == other.tool and same(one.args, other.args)
-
-
-def _question_id(fate: Fate) -> str:
-    """The call's id, or if the call has been asked about before, the key of this asking."""
-    return fate.proposed.key if fate.reviews > 1 else fate.name
+def _question_id(record: Record, fate: Fate) -> str:
+    """The call's id, or the key of this asking if the id could stand for another. A call can be
+    asked about twice, and an Inspector on the same store lets several calls have one id."""
+    is_shared = fate.reviews > 1 or list(record.ids.values()).count(fate.name) > 1
+    return fate.proposed.key if is_shared else fate.name

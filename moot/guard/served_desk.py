@@ -5,21 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from moot.guard.decision import Decision
 from moot.guard.desk import Desk
+from moot.guard.expiry import expire_if_due, expiry_of, set_expiry
 from moot.guard.ledger import Change, Record
+from moot.guard.stores import Unrecorded
 from moot.guard.stores.turns import Turns
-from moot.records.events import Answered, Noted
+from moot.records.trajectory import Step
 
 T = TypeVar("T")
-
-EXPIRED = "(expired)"
-"""Stands for whoever answered, in the no that a question gets when its time is up."""
-
-
-def expiry_of(record: Record, key: str) -> datetime | None:
-    """It is stored with the question, so no restart and no other server's flags can move it."""
-    noted = record.notes.get(f"expires/{key}")
-    return datetime.fromisoformat(noted) if noted else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,13 +39,16 @@ class ServedDesk(Desk):
         """Raises Unrecorded. The caller sends it again, perhaps to another server."""
         await self.read(change)
 
+    async def unrecorded(self, step: Step, error: Unrecorded) -> Decision:
+        """The audit log's line does not queue behind the requests that wait for the store."""
+        return await Desk(self.rules, self.ledger, self.blocking).unrecorded(step, error)
+
     def _mind_questions(self, record: Record) -> None:
         assert record.now
         for key in list(record.history.waiting):
-            if (expiry := expiry_of(record, key)) is None:
-                record.add(Noted(f"expires/{key}", (record.now + self.question_wait).isoformat()))
-            elif expiry <= record.now:
-                record.add(Answered(key, False, False, EXPIRED))
+            if expiry_of(record, key) is None:
+                set_expiry(record, key, record.now + self.question_wait)
+            expire_if_due(record, key)
 
     async def _waiting(self, work: Callable[[], T]) -> T:
         return await self.turns.take(work)

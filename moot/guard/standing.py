@@ -7,10 +7,11 @@ from typing import Any, Literal
 from moot.guard.arrival import about_result
 from moot.guard.decision import Decision
 from moot.guard.desk import Desk
+from moot.guard.expiry import EXPIRED, expiry_of
 from moot.guard.ledger import Fate, Record
-from moot.guard.served_desk import EXPIRED, expiry_of
-from moot.records.events import Returned
-from moot.records.trajectory import SEVERITY, Finding, Review, Step
+from moot.records.events import Noted, Returned
+from moot.records.trajectory import REPLY, SEVERITY, Finding, Review, Step
+from moot.rules.review import SCHEMA
 
 TOO_LATE = "Not done: it needed approval, and nobody answered in time. {reasons}"
 
@@ -57,6 +58,32 @@ def standing_of(desk: Desk, record: Record, fate: Fate) -> Standing:
     if fate.answered and fate.answered.by == EXPIRED and not decision.allowed:
         decision.text = TOO_LATE.format(reasons=decision.reasons)
     return Standing(decision, expiry_of(record, decision.key) if decision.waits else None)
+
+
+def repeated(desk: Desk, record: Record, fate: Fate, step: Step) -> Decision:
+    """For a call that comes under an id which has been used. Some model servers give the same ids
+    in every turn, so in a later turn it is another sending, and not a request sent again."""
+    first = fate.proposed.step
+    unfit = any(finding.regulation == SCHEMA for finding in first.findings)
+    if (first.tool, unfit) != (step.tool, step.status == "invalid") or not same(
+        first.args, step.args
+    ):
+        raise Refused("conflict", f"Another call has the id {step.id!r:.80}. Use a new id.")
+    decision = standing_of(desk, record, fate).decision
+    if step.tool != REPLY and not decision.waits and turn_told(record, fate) != record.turns:
+        why = "was decided in an earlier turn. To make it now, have it reviewed under a new id"
+        raise Refused("conflict", f"The call with the id {step.id!r:.80} {why}.")
+    return decision
+
+
+def turn_told(record: Record, fate: Fate) -> int:
+    """The turn in which the caller learnt a call's fate. It learns of an answer only by asking, so
+    the first time that it asks is noted."""
+    if fate.answered is None:
+        return fate.turn
+    if (name := f"told/{fate.proposed.key}") not in record.notes:
+        record.add(Noted(name, record.turns))
+    return int(record.notes[name])
 
 
 def decision_on(desk: Desk, fate: Fate, returned: Returned) -> Decision:

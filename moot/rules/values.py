@@ -112,19 +112,22 @@ def _written_by_parts(data: Any) -> str:
     return json.dumps(data, allow_nan=False)
 
 
-def read_exact(text: str) -> Any:
-    """Parse JSON without rounding a number. Raises ValueError for anything that is not JSON."""
+def read_exact(text: str, wrapping: int = 0) -> Any:
+    """Parse JSON without rounding a number. Raises ValueError for anything that is not JSON.
+    `wrapping` is how many of its levels are moot's own, which do not count towards the limit."""
     try:
-        parsed = json.loads(
-            text,
-            parse_int=lambda digits: _whole(Decimal(digits)),
-            parse_float=lambda digits: narrowed(Decimal(digits)),
-        )
+        parsed = _EXACT.decode(text)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     except InvalidOperation:
         raise ValueError("holds a number whose exponent is too large") from None
-    return data_of(parsed)
+    return data_of(parsed, -wrapping)
+
+
+_EXACT = json.JSONDecoder(
+    parse_int=lambda digits: _whole(Decimal(digits)),
+    parse_float=lambda digits: narrowed(Decimal(digits)),
+)
 
 
 def parse_output(text: str) -> Any:

@@ -1,9 +1,9 @@
 """What the server sends back. Every failure is JSON that says `allowed: false`, and why."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -55,8 +55,10 @@ class Done(BaseModel):
 
 
 class Failure(BaseModel):
-    allowed: bool = False
-    verdict: Verdict = "error"
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    allowed: Literal[False] = False
+    verdict: Literal["error"] = "error"
     text: str
     findings: list[Finding] = []
 

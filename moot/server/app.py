@@ -76,7 +76,11 @@ def create_app(inspector: ServedInspector, tokens: Tokens, max_body: int = MAX_B
             responses={"default": {"model": Failure, "description": "Refused, or failed."}},
             openapi_extra=_described(path, body),
         )
-    app.openapi()["components"]["securitySchemes"] = {
+    document = app.openapi()
+    document["paths"]["/metrics"]["get"]["responses"]["200"]["content"] = {
+        "text/plain": {"schema": {"type": "string"}}
+    }
+    document["components"]["securitySchemes"] = {
         role: {"type": "http", "scheme": "bearer", "description": f"The server's {variable}."}
         for role, variable in {"agent": TOKEN, "approver": APPROVER_TOKEN}.items()
     }

@@ -9,7 +9,6 @@ from starlette.responses import Response
 from moot.errors import InputError
 from moot.guard.served import ServedInspector
 from moot.guard.standing import Standing
-from moot.records.trajectory import REPLY
 from moot.server.answers import Done, Questions, decided, listed, respond
 from moot.server.bodies import Answer, Call, Opening, Result, Words, read_body
 from moot.server.metrics import Metrics
@@ -52,8 +51,7 @@ class Routes:
     async def reply(self, request: Request) -> Response:
         """Reviews what the agent is about to say. A reply that is allowed joins the record."""
         body = await read_body(request, Words, self.max_body)
-        args = {"message": body.text}
-        standing = await self.inspector.review(_named(request), REPLY, args, body.id or "")
+        standing = await self.inspector.reply(_named(request), body.text, body.id or "")
         return self._counted("reply", standing)
 
     async def decision(self, request: Request) -> Response:

@@ -16,6 +16,8 @@ from moot.traces.trace import Log, Moment, Trace
 
 FORMAT = 1
 MASKED = "[masked]"
+START = '{"moot_audit": '
+"""Of every line, as a guard writes it."""
 
 _UNKNOWN = Unknown("it reads a value that the audit log masks")
 _EARLIEST = datetime.min.replace(tzinfo=UTC)

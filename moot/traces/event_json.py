@@ -6,7 +6,7 @@ from typing import Any
 
 from moot.records.events import Answered, ContextGiven, Event, Heard, Noted, Proposed, Returned
 from moot.records.trajectory import Review, Step
-from moot.rules.values import Secret
+from moot.rules.values import Secret, read_exact
 
 Fields = dict[str, Any]
 
@@ -35,6 +35,12 @@ def fields_of(event: Event) -> Fields:
     if secrets := [str(leaf) for leaf in leaves(fields) if isinstance(leaf, Secret)]:
         fields["secrets"] = secrets
     return fields
+
+
+def read_event(line: str) -> Any:
+    """Whatever a guard could review, it can read back. Arguments lie two levels into a line, and
+    may have any number that a check can read. Raises ValueError."""
+    return read_exact(line, wrapping=2)
 
 
 def event_from(fields: Fields) -> Event:

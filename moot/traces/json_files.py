@@ -3,14 +3,18 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from moot.errors import InputError, Problem
 from moot.files.archives import GZIP, ZIP, members, open_gzipped
 from moot.files.document import json_value
 from moot.files.text import as_text, read_lines, read_text, shown
+from moot.traces import audit
+from moot.traces.event_json import read_event
 from moot.traces.reader import Record
 from moot.traces.unknown import describe_bytes, describe_text
 
@@ -90,7 +94,7 @@ def _in_text(text: str, source: str) -> Iterator[Record | Problem]:
     if not text or text.isspace():
         raise InputError(Problem("is empty.", source))
     try:
-        value = json_value(text, source)
+        value = _value_in(text, source)
     except InputError as error:
         if _are_json_lines(islice(filter(str.strip, StringIO(text)), _FIRST_LINES)):
             yield from _json_lines(StringIO(text), source)
@@ -102,6 +106,17 @@ def _in_text(text: str, source: str) -> Iterator[Record | Problem]:
         one_line = _LINES.search(source) and "\n" not in text.strip()
         line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1 if one_line else None
         yield Record(value, source, line, text=text)
+
+
+def _value_in(text: str, source: str, line: int = 1) -> Any:
+    """An audit log holds what was reviewed, such as a number that is too large for plain JSON."""
+    try:
+        return json_value(text, source, line)
+    except InputError:
+        if text.startswith(audit.START):
+            with suppress(ValueError):
+                return read_event(text)
+        raise
 
 
 def _start_of_json_lines(lines: Iterator[str], source: str) -> list[str]:
@@ -123,6 +138,8 @@ def _are_json_lines(lines: Iterable[str]) -> bool:
     for n, line in enumerate(lines):
         if n == 0 and line.strip() in ("[", "{"):
             return False
+        if line.startswith(audit.START):
+            return True
         if line.startswith(("{", "[")) or n == 0:
             try:
                 if isinstance(json.loads(line), dict | list):
@@ -136,7 +153,7 @@ def _json_lines(lines: Iterable[str], source: str) -> Iterator[Record | Problem]
     for n, line in enumerate(lines, 1):
         if text := line.rstrip():
             try:
-                yield Record(json_value(text, source, n), source, n, text=text)
+                yield Record(_value_in(text, source, n), source, n, text=text)
             except InputError as error:
                 yield from error.problems
 

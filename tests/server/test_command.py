@@ -41,7 +41,8 @@ def review(client, talk, amount, **more):
 def test_it_does_not_start_on_bad_input(flags, variables, told, monkeypatch, capsys):
     for name in ("MOOT_TOKEN", "MOOT_APPROVER_TOKEN"):
         monkeypatch.setenv(name, variables.get(name, ""))
-    assert main(["serve", constitution(CAP), "--port", "0", *flags]) == 2
+    port = [] if "--port" in flags else ["--port", "0"]
+    assert main(["serve", constitution(CAP), *port, *flags]) == 2
     assert told in capsys.readouterr().err
 
 

@@ -1,9 +1,10 @@
 """Conversations in SQLite or PostgreSQL, shared by any number of processes."""
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,6 @@ class SqlStore:
         self._name, self.is_file = _without_secrets(url), url.get_backend_name() == "sqlite"
         self._engine, self._process, self._ready = _engine_for(url), os.getpid(), False
         self._open = threading.local()
-        self._hurried = _hurried_engine_for(url) if self.is_file else self._engine
-        self._log_file = Path(os.path.realpath(url.database or "") + "-wal")
         mark = "?" if self.is_file else "%s"
         self._sql = {name: text.replace("?", mark) for name, text in _STATEMENTS.items()}
         try:
@@ -75,7 +74,7 @@ class SqlStore:
 
     @contextmanager
     def transaction(self, key: str, record: str, known: int, now: datetime) -> Iterator[Lines]:
-        with self._connected() as connection, closing(connection.connection.cursor()) as cursor:
+        with self._cursor() as cursor:
             own = self._hold(cursor, key, now)
             start = known if own == record else 0
             cursor.execute(self._sql["since"], (own, start))
@@ -99,22 +98,12 @@ class SqlStore:
 
     @contextmanager
     def hurrying(self) -> Iterator[None]:
-        """For a file, in this thread: a transaction raises Busy in place of waiting for a lock, and
-        its commit does not wait for the disk. It is safe from a power cut only after `sync`."""
+        """For a file, in this thread: a transaction raises Busy, and does not wait for a lock."""
         self._open.hurrying = True
         try:
             yield
         finally:
             self._open.hurrying = False
-
-    def sync(self) -> None:
-        """Does what SQLite would have done at each commit. It keeps no locks on this file, which
-        closing it would release."""
-        try:
-            with self._log_file.open("r+b", buffering=0) as file:
-                os.fsync(file)
-        except OSError as error:
-            raise Unrecorded(f"{self._name} cannot be used: {error.strerror}") from None
 
     def asking(self) -> list[tuple[str, datetime]]:
         """The conversations with questions, and when each one's first expires: soonest first."""
@@ -132,11 +121,33 @@ class SqlStore:
             old = (_CONVERSATIONS.c.used < before.timestamp()) & starts_so
             return connection.execute(_CONVERSATIONS.delete().where(old)).rowcount
 
+    def _cursor(self) -> AbstractContextManager[Any]:
+        hurrying = getattr(self._open, "hurrying", False)
+        return self._hurried_cursor() if hurrying else self._pooled_cursor()
+
+    @contextmanager
+    def _pooled_cursor(self) -> Iterator[DBAPICursor]:
+        with self._connected() as connection, closing(connection.connection.cursor()) as cursor:
+            yield cursor
+
+    @contextmanager
+    def _hurried_cursor(self) -> Iterator[sqlite3.Cursor]:
+        """On a connection that the thread keeps, since the pool costs a tenth of a review."""
+        try:
+            if (own := getattr(self._open, "own", None)) is None:
+                own = sqlite3.connect(str(self._engine.url.database), timeout=0)
+                _prepare(own)
+                self._open.own = own
+            # A shared total is held in its conversation's transaction.
+            with nullcontext() if own.in_transaction else own, closing(own.cursor()) as cursor:
+                yield cursor
+        except sqlite3.Error as error:
+            raise (Busy() if not hasattr(self._open, "own") else self._unusable(error)) from None
+
     @contextmanager
     def _connected(self) -> Iterator[sql.Connection]:
         if self._process != os.getpid():  # a forked worker must not use its parent's connections
             self._engine.dispose(close=False)
-            self._hurried.dispose(close=False)
             self._process = os.getpid()
         if connection := getattr(self._open, "connection", None):
             yield connection  # a shared total is held in its conversation's transaction
@@ -144,8 +155,7 @@ class SqlStore:
         try:
             if not self._ready:
                 self._set_up()
-            engine = self._hurried if getattr(self._open, "hurrying", False) else self._engine
-            with engine.begin() as connection:
+            with self._engine.begin() as connection:
                 if not self.is_file:
                     connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
                 self._open.connection = connection
@@ -154,8 +164,11 @@ class SqlStore:
                 finally:
                     self._open.connection = None
         except (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error) as error:
-            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            raise Unrecorded(f"{self._name} cannot be used: {cause}") from None
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: Exception) -> Unrecorded:
+        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        return Unrecorded(f"{self._name} cannot be used: {cause}")
 
     def _set_up(self) -> None:
         with self._engine.begin() as connection:
@@ -210,19 +223,16 @@ def _without_secrets(url: sql.URL) -> str:
     return url.set(query={}).render_as_string() if url.host else str(url.database)
 
 
-def _hurried_engine_for(url: sql.URL) -> sql.Engine:
-    def without_waits(new: Any, _: object) -> None:
-        new.execute("PRAGMA synchronous = NORMAL")
-        new.execute("PRAGMA busy_timeout = 0")
-
-    sql.event.listen(engine := _engine_for(url), "connect", without_waits)
-    return engine
+def _prepare(new: Any, _: object = None) -> None:
+    """A commit is handed to the system, where it outlives the process, but not a power cut."""
+    new.execute("PRAGMA foreign_keys = ON")
+    new.execute("PRAGMA synchronous = NORMAL")
 
 
 def _engine_for(url: sql.URL) -> sql.Engine:
     if url.get_backend_name() == "sqlite":
         engine = sql.create_engine(url, connect_args={"timeout": WAIT_SECONDS})
-        sql.event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA foreign_keys = ON"))
+        sql.event.listen(engine, "connect", _prepare)
         return engine
     try:
         return sql.create_engine(url, pool_pre_ping=True, isolation_level="READ COMMITTED")

@@ -26,19 +26,14 @@ class Turns:
         self._database, self._local = database, database is None or database.is_file
         self._threads = ThreadPoolExecutor(1 if self._local else _CONNECTIONS)
         self._in_threads = 0
-        self._next_sync: asyncio.Task[None] | None = None
 
     async def take(self, work: Callable[[], T]) -> T:
         """Raises Unrecorded."""
         if self._local and not self._in_threads:
             if self._database is None:
                 return work()
-            with suppress(Busy):
-                with self._database.hurrying():
-                    outcome = work()
-                self._next_sync = self._next_sync or asyncio.create_task(self._sync())
-                await asyncio.shield(self._next_sync)
-                return outcome
+            with suppress(Busy), self._database.hurrying():
+                return work()
         return await self.in_thread(work)
 
     async def in_thread(self, work: Callable[[], T]) -> T:
@@ -57,9 +52,3 @@ class Turns:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-
-    async def _sync(self) -> None:
-        """Requests that came in together share one wait for the disk, before any is answered."""
-        assert self._database
-        self._next_sync = None
-        self._database.sync()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from moot.rules.values import read_exact
 from moot.traces.audit import AuditLines, is_audit_line
+from moot.traces.event_json import read_event
 from moot.traces.reader import Found, Reader, Record
 
 
@@ -21,7 +21,7 @@ class AuditLogs(Reader):
     def read(self, record: Record) -> Found:
         if not is_audit_line(record.value):
             raise ValueError("is not a line of an audit log")
-        self._lines.add(read_exact(record.text) if record.text else record.value, record.source)
+        self._lines.add(read_event(record.text) if record.text else record.value, record.source)
         return ()
 
     def end(self) -> Found:

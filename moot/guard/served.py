@@ -125,7 +125,7 @@ class ServedInspector(Inspector):
     async def _review(self, desk: ServedDesk, step: Step) -> Standing:
         def earlier(record: Record) -> Decision | None:
             fate = record.fates.get(step.id)
-            return fate and repeated(desk, record, fate, step)
+            return repeated(desk, record, fate, step) if fate else None
 
         decision = await desk.review(step, earlier=earlier)
         if decision.waits:

@@ -6,6 +6,7 @@ from typing import Any
 
 from moot.api.entry import entry_point
 from moot.jobs.options import several
+from moot.langsmith.selection import When, select
 from moot.report import notebook
 from moot.report.export import page_path
 from moot.store.comparison import compare as compare_runs
@@ -42,11 +43,23 @@ def replay(
     context: ContextSource | None = None,
     format: str | None = None,
     source: str | Path | None = None,
+    since: When | None = None,
+    until: When | None = None,
+    filter: str | None = None,
+    feedback: bool = False,
 ) -> ResultList[Replayed, Replay]:
     """Review recorded episodes again, as `moot replay` does. An unreadable trace raises."""
     found = ResultList[Replayed, Replay]()
     recorded = Replayer(
-        traces, tools, judge, strict=True, context=context, format=format, source=source
+        traces,
+        tools,
+        judge,
+        strict=True,
+        context=context,
+        format=format,
+        source=source,
+        selection=select(since, until, filter),
+        feedback=feedback,
     )
     found.result = replay_all(constitution, recorded, found.append, keep=True)
     return found
@@ -60,9 +73,19 @@ def mine(
     untrusted: str | Sequence[str] = (),
     format: str | None = None,
     source: str | Path | None = None,
+    since: When | None = None,
+    until: When | None = None,
+    filter: str | None = None,
 ) -> Mined:
     """A constitution from good runs, as `moot mine` writes it. An unreadable trace raises."""
-    recorded = Replayer(traces, tools, strict=True, format=format, source=source)
+    recorded = Replayer(
+        traces,
+        tools,
+        strict=True,
+        format=format,
+        source=source,
+        selection=select(since, until, filter),
+    )
     return mine_traces(recorded, Path(out).expanduser() if out else None, several(untrusted))
 
 
@@ -78,12 +101,22 @@ def diff(
     fail_on: FailOn | None = None,
     format: str | None = None,
     source: str | Path | None = None,
+    since: When | None = None,
+    until: When | None = None,
+    filter: str | None = None,
 ) -> ResultList[Changed, Diff]:
     """The recorded episodes whose verdicts differ between two constitutions. `.result.gate` says
     what was done to each regulation, and with `fail_on`, `.ok` says whether the edit passes."""
     found = ResultList[Changed, Diff]()
     recorded = Replayer(
-        traces, tools, judge, strict=True, context=context, format=format, source=source
+        traces,
+        tools,
+        judge,
+        strict=True,
+        context=context,
+        format=format,
+        source=source,
+        selection=select(since, until, filter),
     )
     found.result = diff_traces(
         old, new, recorded, found.append, timelines=True, domain=domain, fail_on=fail_on

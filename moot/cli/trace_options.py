@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from moot.cli.common import add_source, notice
+from moot.langsmith.selection import Selection, select
 from moot.report.export import page_path
 from moot.traces.formats.table import READERS
 from moot.workbench.replayer import VERDICTS, Replayer
@@ -15,13 +16,30 @@ def add_traces(parser: ArgumentParser, how_many: str = "+") -> None:
         "traces",
         nargs=how_many,
         metavar="TRACES",
-        help="saved runs, and files or folders of messages, spans or logs",
+        help="saved runs, files or folders of messages, spans or logs, or langsmith:PROJECT",
     )
     add_format(parser)
     parser.add_argument(
         "--tools", metavar="SOURCE", help="a domain, an OpenAPI document or a list of tools"
     )
     add_source(parser)
+    _add_selection(parser)
+
+
+def _add_selection(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("which traces of a langsmith:PROJECT to read").add_argument
+    when = "a date, a time (in UTC unless it says otherwise), or how long ago, such as 7d"
+    add("--since", metavar="WHEN", help=f"read traces that started at or after this: {when}")
+    add("--until", metavar="WHEN", help="read traces that started up to this date or time")
+    add(
+        "--filter",
+        metavar="FILTER",
+        help="""read traces whose root fits this LangSmith filter, such as 'has(tags, "prod")'""",
+    )
+
+
+def selection(arguments: Namespace) -> Selection:
+    return select(arguments.since, arguments.until, arguments.filter)
 
 
 def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
@@ -35,7 +53,7 @@ def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
     add_judge(parser)
 
 
-def replayer(arguments: Namespace) -> Replayer:
+def replayer(arguments: Namespace, *, feedback: bool = False) -> Replayer:
     return Replayer(
         arguments.traces,
         arguments.tools,
@@ -43,6 +61,8 @@ def replayer(arguments: Namespace) -> Replayer:
         context=arguments.context,
         format=arguments.format,
         source=arguments.source,
+        selection=selection(arguments),
+        feedback=feedback,
     )
 
 

@@ -18,6 +18,7 @@ from moot.guard.editions import Editions, open_editions
 from moot.guard.in_force import Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
+from moot.guard.masks import field_names
 from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Store, Unrecorded
 from moot.rules.review import Judge
@@ -81,7 +82,7 @@ class Inspector:
             clock or partial(datetime.now, UTC),
             unheard=self._unheard,
         )
-        self._audit = None
+        self._audit, self._mask = None, field_names(_names_in(mask or ()))
         if audit is not None:
             from moot.guard.audit import Audit
 
@@ -136,7 +137,8 @@ class Inspector:
             raise InputError("A conversation's id must have no control characters.")
         rules, store = self._rules, self._database or store
         about = name, rules.shadow, store or self._memory, self._audit, rules.constitution.hash
-        ledger = Ledger(*about, self._at_hand, (self._database or self._memory, self._at_hand))
+        shared = self._database or self._memory, self._at_hand
+        ledger = Ledger(*about, self._at_hand, shared, self._mask)
         if id is None and store is None:
             return replace(ledger, store=MemoryStore(), at_hand=AtHand())
         return ledger

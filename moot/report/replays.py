@@ -1,5 +1,6 @@
 """Replays and diffs in the terminal."""
 
+import re
 from collections import Counter
 
 from rich.console import Console
@@ -52,10 +53,15 @@ def _print_step(console: Console, n: int, step: Step) -> None:
         labelled(console, "", plain(f"{name} is unchecked: {cause}", "yellow"))
 
 
+_CAN_BE_GIVEN = re.compile(r"context\.\S+ was not given|the time is not known")
+
+
 def print_lacking(console: Console, lacking: dict[str, str]) -> None:
     if lacking:
-        heading = "Unchecked, since a trace lacks what they need. --context can give a context and"
-        say(console, f"{heading} a time.", "bold magenta")
+        heading = "Unchecked, since a trace lacks what they need."
+        if any(map(_CAN_BE_GIVEN.search, lacking.values())):
+            heading += " --context can give a context and a time."
+        say(console, heading, "bold magenta")
     for name, cause in sorted(lacking.items()):
         labelled(console, "", f"{name}: {cause}")
 

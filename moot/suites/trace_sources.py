@@ -7,6 +7,7 @@ from pathlib import Path
 
 from moot.errors import InputError, Problem
 from moot.files.text import shown
+from moot.langsmith.selection import EVERYTHING, Root, Selection
 from moot.records.episode import Episode
 from moot.store.database import FILE, Store
 from moot.store.run import Run
@@ -18,12 +19,25 @@ from moot.traces.trace import Trace, from_episode
 Source = Run | str | Path
 
 
-def read_traces(sources: Iterable[Source], format: str | None = None) -> Iterator[Trace | Problem]:
+def read_traces(
+    sources: Iterable[Source],
+    format: str | None = None,
+    selection: Selection = EVERYTHING,
+    roots: dict[str, Root] | None = None,
+) -> Iterator[Trace | Problem]:
     """A file or a record that cannot be read comes as a problem, and the rest go on. Without a
-    `format`, each file's is told from its shape."""
+    `format`, each file's is told from its shape. `selection` and `roots` are for LangSmith's
+    projects, as in `read_project`."""
     dispatch = Dispatch(format)
     paths = list(dict.fromkeys(s.folder if isinstance(s, Run) else s for s in sources))
     projects = [path for path in paths if isinstance(path, str) and path.startswith("langsmith:")]
+    if not projects and (selection or roots is not None):
+        flags = [f"--{name}" for name, given in vars(selection).items() if given]
+        flags += [] if roots is None else ["--feedback"]
+        raise InputError(
+            f"{' and '.join(flags)} can only be used with a LangSmith project. "
+            "Name one among the traces, as langsmith:PROJECT."
+        )
     named = (Path(path).expanduser() for path in paths if path not in projects)
     by_real_path = {os.path.realpath(place): place for place in named}
     places = list(by_real_path.values())
@@ -32,13 +46,15 @@ def read_traces(sources: Iterable[Source], format: str | None = None) -> Iterato
     ]:
         raise InputError(*missing)
     files = (_place(place, dispatch, by_real_path) for place in places)
-    return chain(*files, dispatch.end(), *map(_project, projects))
+    return chain(*files, dispatch.end(), *(_project(p, selection, roots) for p in projects))
 
 
-def _project(source: str) -> Iterator[Trace | Problem]:
+def _project(
+    source: str, selection: Selection, roots: dict[str, Root] | None
+) -> Iterator[Trace | Problem]:
     from moot.langsmith.projects import read_project
 
-    return read_project(source)
+    return read_project(source, selection, roots)
 
 
 def _place(place: Path, dispatch: Dispatch, named: Collection[str]) -> Iterator[Trace | Problem]:

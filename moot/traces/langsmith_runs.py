@@ -1,5 +1,6 @@
 """Another agent's LangSmith runs as spans, from a project or from an exported file."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from moot.traces.reader import Found, Record
 from moot.traces.spans.joining import SpanReader
 from moot.traces.spans.span import Kind, Span, fields_of, first, list_of
 from moot.traces.times import as_time
-from moot.traces.trace import Trace, read_trace
+from moot.traces.trace import Placed, Trace, read_trace
 
 Fields = dict[str, Any]
 
@@ -22,6 +23,15 @@ _SETTING = "unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS"
 
 def labels_of(run: Fields) -> Fields:
     return fields_of(fields_of(run.get("extra")).get("metadata"))
+
+
+def thread_of(run: Fields) -> str:
+    return str(first(labels_of(run), "thread_id", "session_id", "conversation_id") or "")
+
+
+def turn_name(thread: str, turn: object) -> str:
+    """Stands for an earlier trace of moot's own episode, whose id the last one does not hold."""
+    return f"{thread}, turn {turn}"
 
 
 def title_of(root: Fields) -> str:
@@ -51,7 +61,13 @@ def own_trace(root: Fields, source: str) -> Trace:
             "a credential was taken out of its episode on the way to LangSmith, so it may not "
             "replay the same. Replay the run's own folder"
         )
-    return read_trace(episode, source)
+    trace, turn = read_trace(episode, source), labels_of(root).get("turn")
+    earlier = range(1, min(turn, len(trace.trajectory.user))) if isinstance(turn, int) else ()
+    traces = [*(turn_name(thread_of(root), n) for n in earlier), str(root["id"])]
+    starts = [said.at for said in trace.trajectory.user[1 : len(traces)]]
+    steps = [traces[bisect_right(starts, n)] for n in range(len(trace.trajectory.steps))]
+    trace.placed = Placed(thread_of(root), traces, steps)
+    return trace
 
 
 def span_of(run: Fields, source: str = "") -> Span:
@@ -67,7 +83,7 @@ def span_of(run: Fields, source: str = "") -> Span:
         str(run.get("name") or ""),
         as_time(run.get("start_time")),
         as_time(run.get("end_time")),
-        str(first(labels, "thread_id", "session_id", "conversation_id") or ""),
+        thread_of(run),
         error=str(run["error"]) if run.get("error") else None,
         setting=_SETTING,
         of_the_guard=is_marked(labels),

@@ -44,6 +44,16 @@ class Log:
     """What a replay has worked out from all of them."""
 
 
+@dataclass(frozen=True)
+class Placed:
+    """Where a conversation lies among a recorder's traces, of which each turn may have its own."""
+
+    thread: str
+    traces: list[str]
+    steps: list[str]
+    """The trace of each step."""
+
+
 @dataclass
 class Trace:
     source: str
@@ -66,6 +76,7 @@ class Trace:
     """False where a part may be missing, which has been reported. It then never counts as clear."""
     files: frozenset[str] = frozenset()
     """All that it was put together from, where there may be several."""
+    placed: Placed | None = field(default=None, repr=False, compare=False)
     events: list[Event] | None = None
     """From an audit log, which knows their true order."""
     moments: list[Moment] = field(default_factory=list)

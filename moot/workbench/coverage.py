@@ -16,6 +16,7 @@ from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import went_wrong
 from moot.errors import InputError, Problem
 from moot.formats.catalog import constitution_for, likely_domain, open_domain
+from moot.langsmith.selection import When, select
 from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call, Step
 from moot.rules.cel import CelError
@@ -101,12 +102,21 @@ def coverage(
     context: ContextSource | None = None,
     format: str | None = None,
     source: str | Path | None = None,
+    since: When | None = None,
+    until: When | None = None,
+    filter: str | None = None,
 ) -> Coverage:
     """Show what each regulation prevents and costs, as `moot coverage` does."""
-    recorded, built_in = (
-        Replayer(traces, tools, judge, context=context, format=format, source=source),
-        cache(loading.load),
+    recorded = Replayer(
+        traces,
+        tools,
+        judge,
+        context=context,
+        format=format,
+        source=source,
+        selection=select(since, until, filter),
     )
+    built_in = cache(loading.load)
     rules = recorded.constitution(constitution)
     opened = open_domain(domain, source=source) if domain else likely_domain(rules)
     counts = _Counts(rules)

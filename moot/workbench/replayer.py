@@ -8,6 +8,7 @@ from typing import Any
 from moot.concurrency import at_once, wait_for
 from moot.errors import InputError, Problem
 from moot.formats.catalog import open_constitution, open_tools
+from moot.langsmith.selection import EVERYTHING, Root, Selection
 from moot.records.trajectory import Call
 from moot.rules.check import TRACES
 from moot.rules.constitution import Constitution, Regulation
@@ -37,6 +38,8 @@ class Replayer:
         context: ContextSource | None = None,
         format: str | None = None,
         source: str | Path | None = None,
+        selection: Selection = EVERYTHING,
+        feedback: bool = False,
     ) -> None:
         self.lacking: dict[str, str] = {}
         """Each regulation that needed something that a trace lacked, with the first cause."""
@@ -45,7 +48,10 @@ class Replayer:
         self.source = source
         self.unreadable: list[Problem] = []
         self._owner, self._strict, self._seen_tools = tools, strict, set[str]()
-        self._found, self._judge = read_traces(traces, format), open_judge(judge)
+        self.roots: dict[str, Root] | None = {} if feedback else None
+        """With `feedback`, the traces that have been fetched from LangSmith."""
+        self._found = read_traces(traces, format, selection, self.roots)
+        self._judge = open_judge(judge)
 
     def constitution(self, name: str | Path) -> Constitution:
         constitution = open_constitution(name)

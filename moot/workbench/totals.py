@@ -1,13 +1,15 @@
 """Many traces replayed one at a time, and added up."""
 
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, PlainSerializer
+from pydantic import BaseModel, Field, PlainSerializer
 
 from moot.records.trajectory import REPLY, Step
+from moot.workbench.feedback import Findings, Written
 from moot.workbench.replay import Figures, Replayed, Tally
 from moot.workbench.replayer import Replayer
 from moot.workbench.results import OverTraces, TraceRow, row_fields
@@ -40,10 +42,13 @@ class Replay(OverTraces):
     fired: Counter[str] = Counter()
     """Episodes in which each regulation found a violation."""
     read: Read | None = None
+    feedback: Written | None = Field(default=None, exclude_if=operator.not_)
 
     @property
     def ok(self) -> bool:
         flagged = self.summary.all_flagged
+        if self.feedback and self.feedback.unwritten:
+            return False
         return super().ok and flagged.of > 0 and not (flagged.count or flagged.unknown)
 
 
@@ -54,11 +59,14 @@ def replay_all(
     rules, kept, fired, unchecked = traces.constitution(constitution), [], Counter[str](), set()
     overall, by_model = Tally(), defaultdict[str, Tally](Tally)
     conversations, in_part, calls = 0, 0, Counter[str]()
+    feedback = Findings(rules)
     for trace in traces:
         conversations += 1
         in_part += not trace.whole
         calls.update(step.tool for step in trace.trajectory.steps if step.tool != REPLY)
         each(replayed := traces.replay(rules, trace))
+        if traces.roots is not None:
+            feedback.add(replayed)
         overall.add(replayed)
         by_model[trace.model].add(replayed)
         findings = (finding for step in replayed.steps for finding in step.findings)
@@ -79,6 +87,7 @@ def replay_all(
         lacking=traces.lacking,
         unreadable=traces.unreadable,
         warnings=traces.warnings(rules),
+        feedback=None if traces.roots is None else feedback.write(traces.roots),
     )
 
 

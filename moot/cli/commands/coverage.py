@@ -15,9 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    flags = {
-        name: getattr(arguments, name) for name in ("domain", "tools", "judge", "context", "format")
-    }
+    names = ("domain", "tools", "judge", "context", "format", "since", "until", "filter")
+    flags = {name: getattr(arguments, name) for name in names}
     found = coverage(arguments.constitution, *arguments.traces, **flags, source=arguments.source)
     results.show(found, print_coverage, arguments, arguments.all)
     broken = found.unknown or any(record.broke for record in found.regulations)

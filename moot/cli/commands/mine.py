@@ -25,7 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     traces = Replayer(
-        arguments.traces, arguments.tools, format=arguments.format, source=arguments.source
+        arguments.traces,
+        arguments.tools,
+        format=arguments.format,
+        source=arguments.source,
+        selection=trace_options.selection(arguments),
     )
     mined = mine_traces(traces, arguments.out.expanduser(), arguments.untrusted)
     print_mined(terminal(stderr=arguments.json), mined)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from moot.cli import trace_options
-from moot.cli.common import DONE, FAILED, UNKNOWN
+from moot.cli.common import DONE, FAILED, UNKNOWN, notice
 from moot.cli.streams import json_object
 from moot.report.export import JsonStream
 from moot.report.replays import LISTED, print_flagged, print_totals, print_violations
@@ -20,10 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on", choices=["flagged"], help="exit with 1 if some call would not have run"
     )
+    parser.add_argument(
+        "--feedback",
+        action="store_true",
+        help="write what is found onto the traces of a langsmith:PROJECT, as feedback",
+    )
 
 
 def main(arguments: Namespace) -> int:
-    traces = trace_options.replayer(arguments)
+    traces = trace_options.replayer(arguments, feedback=arguments.feedback)
     console, listed = terminal(stderr=arguments.json), Counter[bool]()
 
     def show(replayed: Replayed) -> None:
@@ -42,6 +47,11 @@ def main(arguments: Namespace) -> int:
         if stream:
             stream.end(result.model_dump(exclude={"episodes"}))
     trace_options.write_report(result, arguments.report)
+    if written := result.feedback:
+        counts = f"{written.written:,} traces written, {written.unchanged:,} had it already"
+        notice(f"Feedback: {counts}, {written.unwritten:,} not written.")
     if arguments.fail_on and result.summary.all_flagged.count:
         return FAILED
+    if written and written.unwritten:
+        return UNKNOWN
     return UNKNOWN if result.unreadable or result.lacking or result.summary.broken else DONE

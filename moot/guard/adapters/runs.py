@@ -124,7 +124,8 @@ class Runs:
         own = self.ledger_for(thread if saver or self.has_a_store else None, checkpoints)
         if caller:
             audit = caller.audit.masking_also(own.audit) if caller.audit else own.audit
-            own = replace(caller, audit=audit, constitution=own.constitution)
+            mask = caller.mask | own.mask
+            own = replace(caller, audit=audit, constitution=own.constitution, mask=mask)
         lasting = self._lasting.setdefault(runtime.stream_writer, _Lasting(own))
         # A subagent may be given its caller's stream writer, and a thread of its own.
         ledger = own if caller or saver or (thread and self.has_a_store) else lasting.ledger

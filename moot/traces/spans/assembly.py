@@ -11,7 +11,7 @@ from moot.traces.spans.exchange import Exchange, is_call
 from moot.traces.spans.span import Span
 from moot.traces.spans.timeline import Timeline, arguments_of
 from moot.traces.spans.voices import same_voice, with_the_user
-from moot.traces.trace import InPart, Trace
+from moot.traces.trace import InPart, Placed, Trace
 
 MAX_DEPTH = 200
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -129,6 +129,9 @@ class _Tree:
         tools = read_tools([tool for offer in offers.values() for tool in offer], lenient=True)
         trace = Trace(spans[0].source, trajectory, name, model, tools=tools)
         trace.files = frozenset(span.source for span in spans)
+        thread = next((span.conversation for span in spans if span.conversation), "")
+        traces = list(dict.fromkeys(span.trace for span in spans))
+        trace.placed = Placed(thread, traces, self.timeline.traces_of_steps())
         trace.whole = not any(span.cut_short for span in spans)
         return trace
 

@@ -1,7 +1,7 @@
 """Spans gathered into conversations, across lines, files and traces, in flat memory."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -26,6 +26,8 @@ _MAKER = """
 class Joiner:
     def __init__(self) -> None:
         self._traces = Piles[Span]()
+        self.on_idle: Callable[[str], object] = lambda trace: None
+        """Is told of each trace that holds nothing of an agent's."""
 
     def add(self, span: Span) -> None:
         self._traces.add(span.trace, span)
@@ -62,6 +64,8 @@ class Joiner:
                 yield from found
             else:
                 idle.update(dict.fromkeys(sources))
+                for trace in {each.span.trace for each in exchanges}:
+                    self.on_idle(trace)
         if not read:
             yield from (Problem("holds spans, but none of a model or a tool.", s) for s in idle)
 

@@ -104,6 +104,9 @@ class Timeline:
                 steps.append(entry.item)
         return Trajectory.model_construct(user=user, steps=steps)
 
+    def traces_of_steps(self) -> list[str]:
+        return [entry.trace for entry in self._entries if not isinstance(entry.item, Said)]
+
     def _next(self) -> int:
         self._turn += 1
         return self._turn

@@ -4,6 +4,7 @@ from moot.records.trajectory import REPLY
 from moot.rules.clauses.provenance import From
 from moot.rules.clauses.require import Needs
 from moot.rules.constitution import Regulation
+from moot.rules.reads import CALL_LISTS
 
 _WORDS, _REPLIES = "the user's words", "the agent's replies"
 
@@ -21,9 +22,17 @@ def caveat(regulation: Regulation) -> str:
         elif regulation.review == "result":
             outcome = "the result is withheld"
         sentences.append(f"It needs {needs}. Where they would decide, {outcome}.")
+    elif _counts_steps(regulation):
+        sentences.append("It counts or orders all earlier steps, and replies are not among them.")
     elif not regulation.check:
         sentences.append("It is prose, and a judge sees only the calls and their results.")
     return " ".join(sentences)
+
+
+def _counts_steps(regulation: Regulation) -> bool:
+    rule = regulation.rule
+    reads = rule.reads_of(*(check for _, check in rule.checks))
+    return (reads.counts or reads.ordered) and any(reads.sees(v, REPLY) for v in CALL_LISTS)
 
 
 def _needs(regulation: Regulation) -> list[str]:

@@ -79,10 +79,11 @@ def test_a_warning_warns_a_result_is_withheld_and_replies_are_said_to_be_unseen(
             {"id": "warns", "asked": ["pay"], "enforce": "warn"},
             {"id": "result", "review": "result", "require": "mentions(user, result)"},
             {"id": "reply", "tools": ["reply"], "require": "false"},
-            {"id": "plain", "from": {"to": ["look.name"]}, "when": "size(attempts) > 5"},
+            {"id": "plain", "from": {"to": ["look.name"]}, "when": "args.amount > 5"},
+            {"id": "counts", "require": "size(attempts) < 5"},
         )
     )
-    assert list(told := inspector.unheard()) == ["warns", "result", "reply"]
+    assert list(told := inspector.unheard()) == ["warns", "result", "reply", "counts"]
     assert "withheld" in told["result"] and "not enforced" in told["reply"]
     talk = inspector.conversation()
     assert (sent := talk.review(payment(5))).verdict == "warn"

@@ -13,7 +13,8 @@ def test_a_command_takes_what_it_took(cli, name):
     command = COMMANDS[name]
     needed = command.get("one_of", [""])
     lines = [f"{arguments} {flag}" for arguments in command["arguments"] for flag in needed]
-    lines += [f"{lines[0]} {flag}" for flag in command["flags"]]
+    given = lines[0].split()
+    lines += [f"{lines[0]} {flag}" for flag in command["flags"] if flag.split()[0] not in given]
     for line in lines:
         done = cli(f"{name} {line} --never-a-flag")
         assert done.code == 2, line

@@ -13,12 +13,13 @@ def test_a_command_takes_what_it_took(cli, name):
     command = COMMANDS[name]
     needed = command.get("one_of", [""])
     lines = [f"{arguments} {flag}" for arguments in command["arguments"] for flag in needed]
-    given = lines[0].split()
-    lines += [f"{lines[0]} {flag}" for flag in command["flags"] if flag.split()[0] not in given]
+    lines += [f"{lines[0]} {flag}" for flag in command["flags"]]
     for line in lines:
         done = cli(f"{name} {line} --never-a-flag")
         assert done.code == 2, line
-        assert done.err.endswith("unrecognized arguments: --never-a-flag\n"), line
+        # A flag that the command needs is on the line already, and is known if it is a repeat.
+        endings = ("unrecognized arguments: --never-a-flag\n", "Give it once.\n")
+        assert done.err.endswith(endings if line.startswith(f"{lines[0]} ") else endings[0]), line
 
 
 @pytest.mark.parametrize("line", ["--version", "--help", "-h", "run --help"])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from moot.guard.in_force import Rules
 from moot.guard.stores import MemoryStore
 from moot.records.times import length_of
+from moot.rules.forms import Limit
 
 if TYPE_CHECKING:
     from moot.guard.stores.sql import SqlStore
@@ -17,22 +18,31 @@ _CENTURY = timedelta(days=36_500)
 def forget_unused(
     store: "MemoryStore | SqlStore", mode: str, rules: Rules, keep: timedelta
 ) -> None:
-    """A shared total goes only when its window has passed. One with no window stays, and so does
-    one that these rules do not enforce, since another server's may read it."""
-    constitutions = [
-        rules.constitution,
-        *([rules.candidate.constitution] if rules.candidate else []),
+    """A conversation stays for as long as a window of its own limits does."""
+    own = [
+        _window(limit.within) for _, limit in _limits(rules) if limit.within and not limit.shared
     ]
-    limits = [(r.id, r.limit) for each in constitutions for r in each.regulations if r.limit]
-    now = rules.now()
-    own = [_window(limit.within) for _, limit in limits if limit.within and not limit.shared]
-    store.expire(now - max([keep, *own]), f"{mode}/")
+    store.expire(rules.now() - max([keep, *own]), f"{mode}/")
+    forget_totals(store, mode, rules, keep)
+
+
+def forget_totals(
+    store: "MemoryStore | SqlStore", mode: str, rules: Rules, keep: timedelta
+) -> None:
+    """A shared total goes only when its window has passed. One with no window stays, and so does
+    one that these rules do not enforce, since another guard's may read it."""
+    limits, now = _limits(rules), rules.now()
     enforced = rules.constitution.regulations
     for name in [r.id for r in enforced if r.limit and r.limit.shared and r.limit.per]:
         # An id may hold a slash, and so start as the name of another regulation's total does.
         windows = [limit.within for id, limit in limits if f"{id}/".startswith(f"{name}/")]
         if all(windows):
             store.expire(now - max(keep, *map(_window, windows)), f"{mode}-total/{name}/")
+
+
+def _limits(rules: Rules) -> list[tuple[str, Limit]]:
+    tried = rules.candidate.constitution.regulations if rules.candidate else ()
+    return [(r.id, r.limit) for r in (*rules.constitution.regulations, *tried) if r.limit]
 
 
 def _window(within: str) -> timedelta:

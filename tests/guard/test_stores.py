@@ -100,3 +100,11 @@ def test_a_newer_format_is_refused_and_a_damaged_event_stops_calls():
         database.execute("UPDATE moot_format SET version = 2")
     with pytest.raises(moot.InputError, match="format 2, from a newer moot"):
         moot.Inspector(path, store="s")
+
+
+def test_expiring_conversations_lowers_no_shared_total():
+    ever = {"id": "cap", "limit": {"sum": "args.amount", "max": 500, "shared": True}}
+    inspector = moot.Inspector(constitution(ever), store="guard.sqlite")
+    assert inspector.conversation("a").review(payment(300)).allowed
+    assert inspector.expire(timedelta(0)) == 1
+    assert inspector.conversation("b").review(payment(300)).verdict == "block"

@@ -19,6 +19,7 @@ from moot.guard.in_force import Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
 from moot.guard.masks import field_names
+from moot.guard.retention import forget_totals
 from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Store, Unrecorded
 from moot.rules.review import Judge
@@ -39,6 +40,7 @@ class Inspector:
     out of it. `judge` reviews the prose regulations. With `shadow`, nothing is stopped. `clock`
     gives an aware datetime. With `reload`, an edit to the file is taken up if its examples pass.
     `candidate` is another constitution, whose disagreements are logged. Raises InputError.
+    `config` is a study's file, whose models `judge` can name.
     """
 
     _unheard = False
@@ -52,6 +54,7 @@ class Inspector:
         audit: str | Path | None = None,
         mask: str | Iterable[str] = (),
         judge: "str | BaseChatModel | None" = None,
+        config: str | Path | None = None,
         shadow: bool = False,
         clock: Callable[[], datetime] | None = None,
         reload: bool = False,
@@ -77,7 +80,7 @@ class Inspector:
             enforced,
             tried,
             schemas,
-            _judge_of(judge),
+            _judge_of(judge, config),
             bool(shadow),
             clock or partial(datetime.now, UTC),
             unheard=self._unheard,
@@ -111,8 +114,12 @@ class Inspector:
         """Deletes the conversations that have not been used for that long, and says how many."""
         if not isinstance(older_than, timedelta) or older_than < timedelta(0):
             raise InputError("`older_than` must be a timedelta that is not negative.")
+        store, before = self._database or self._memory, self._rules.now() - older_than
         try:
-            return (self._database or self._memory).expire(self._rules.now() - older_than)
+            forget_totals(
+                store, "shadow" if self._rules.shadow else "live", self._rules, older_than
+            )
+            return sum(store.expire(before, f"{mode}/") for mode in ("live", "shadow"))
         except Unrecorded as error:
             raise ConnectionError(f"The store {error}.") from None
 
@@ -155,11 +162,13 @@ def _names_in(mask: Any) -> list[str]:
     return names
 
 
-def _judge_of(spec: Any) -> Callable[[bool], Judge] | None:
+def _judge_of(spec: Any, config: str | Path | None) -> Callable[[bool], Judge] | None:
     if spec is None:
         return None
     from moot.guard.judge import GuardJudge
+    from moot.models.named import read_models, using
     from moot.models.specs import resolve
 
-    (model := resolve(spec)).prepare()
+    with using(read_models(config)):
+        (model := resolve(spec)).prepare()
     return partial(GuardJudge, model)

@@ -61,7 +61,7 @@ def _root_of(run: Any) -> Any:
     config = configs.var_child_runnable_config.get() if configs else None
     for handler in getattr((config or {}).get("callbacks"), "handlers", ()):
         runs = getattr(handler, "run_map", {})
-        if runs.get(str(run.id)) is run and (root := runs.get(str(run.trace_id))):
+        if (root := runs.get(str(run.trace_id))) and runs.get(str(run.id)) is run:
             return root
     return None
 

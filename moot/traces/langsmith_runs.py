@@ -40,13 +40,19 @@ def title_of(root: Fields) -> str:
 
 def is_ours(run: Fields) -> bool:
     """Then its model calls may be a judge's, or the user's, whose roles are reversed."""
-    marks = {"constitution_hash", "regulations_fired", "rebuilt"}
-    return marks <= labels_of(run).keys() or _episode(run) is not None
+    labels = labels_of(run).keys()
+    marked = {"constitution_hash", "rebuilt"} <= labels and labels & {
+        "regulations_fired",
+        "episode_key",
+    }
+    return bool(marked) or _episode(run) is not None
 
 
 def goes_on(root: Fields) -> str | None:
     """The thread, if this is a turn of moot's own episode and not the last."""
     match labels_of(root):
+        case {"thread_id": str(thread), "turn": int(), "status": "continued"} if is_ours(root):
+            return thread
         case {"thread_id": str(thread), "turn": int(turn), "turns": int(turns)} if turn < turns:
             return thread if is_ours(root) and not _episode(root) else None
     return None

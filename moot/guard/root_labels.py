@@ -60,8 +60,8 @@ def _root_of(run: Any) -> Any:
     configs = sys.modules.get("langchain_core.runnables.config")
     config = configs.var_child_runnable_config.get() if configs else None
     for handler in getattr((config or {}).get("callbacks"), "handlers", ()):
-        runs = getattr(handler, "run_map", {})
-        if (root := runs.get(str(run.trace_id))) and runs.get(str(run.id)) is run:
+        root = getattr(handler, "run_map", {}).get(str(run.trace_id))
+        if root is not None and root.session_name == run.session_name:
             return root
     return None
 

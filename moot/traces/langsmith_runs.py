@@ -41,11 +41,9 @@ def title_of(root: Fields) -> str:
 def is_ours(run: Fields) -> bool:
     """Then its model calls may be a judge's, or the user's, whose roles are reversed."""
     labels = labels_of(run).keys()
-    marked = {"constitution_hash", "rebuilt"} <= labels and labels & {
-        "regulations_fired",
-        "episode_key",
-    }
-    return bool(marked) or _episode(run) is not None
+    of_an_episode = "episode_key" in labels or "regulations_fired" in labels
+    marked = of_an_episode and {"constitution_hash", "rebuilt"} <= labels
+    return marked or _episode(run) is not None
 
 
 def goes_on(root: Fields) -> str | None:
@@ -61,6 +59,8 @@ def goes_on(root: Fields) -> str | None:
 def own_trace(root: Fields, source: str) -> Trace:
     """Raises ValueError unless the root holds its episode as it was played."""
     if not (episode := _episode(root)):
+        if labels_of(root).get("status") in ("running", "interrupted"):
+            raise ValueError("it is moot's own, and its episode has not finished")
         raise ValueError("it is moot's own, and its episode was hidden or removed")
     if fields_of(root["outputs"]).get(REDACTED):
         raise ValueError(

@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import pytest
 
+from support.langsmith_filters import read_filter
 from support.servers import Raw, Server
 
 KEY = "lsv2_pt_0123456789abcdef_9876543210"
@@ -34,6 +35,7 @@ class LangSmithServer(Server):
         self.fault = lambda method, path: None
         """May give a Raw or HANG, in place of the answer."""
         self.page_size, self.multipart_examples = 100, True
+        self._received = set()
         self._lock = threading.Lock()
 
     def roots(self, project=None):
@@ -66,6 +68,8 @@ class LangSmithServer(Server):
         if headers.get("x-api-key") != KEY:
             return Raw(401, {"detail": f"Invalid key {headers.get('x-api-key')}"})
         query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        if (method, url.path) == ("GET", "/feedback"):  # these may be repeated
+            query |= {name: parse_qs(url.query).get(name) for name in ("run", "key")}
         kind = headers.get("content-type", "")
         data = _parts(kind, body) if "multipart" in kind else json.loads(body or "null")
         with self._lock:
@@ -100,6 +104,18 @@ class LangSmithServer(Server):
                 return (
                     (data if method == "POST" else {}) if self._examples(method, data) else CONFLICT
                 )
+            case "GET", ["feedback"]:
+                found = {
+                    name: item
+                    for name, item in self.feedback.items()
+                    if item["run_id"] in query["run"] and item["key"] in query["key"]
+                }
+                return _listed(found, query)
+            case "DELETE", ["feedback", name]:
+                self.deleted.add(name)
+                return {} if self.feedback.pop(name, None) else MISSING
+            case "POST", ["feedback"]:
+                return self._score(data)
             case "POST", ["runs", "multipart"]:
                 return self._ingest(data)
             case "POST", ["api", "v2", "runs", "query"]:
@@ -121,30 +137,58 @@ class LangSmithServer(Server):
                 return Raw(422, {"detail": "start_time must be within 24 hours of now"})
             if kind == "feedback" and item.get("session_id") not in self.projects:
                 return Raw(422, {"detail": "feedback needs a session_id"})
+        repeated = len(self.repeated)
         for kind, item in items:
-            kept = self.feedback if kind == "feedback" else self.runs
-            if kind != "patch" and item["id"] in kept:
+            if kind == "feedback":  # in a batch it cannot opt out
+                self._score(item | {"extend_trace_retention": True})
+            elif (kind, item["id"]) in self._received and item["id"] in self.runs:
                 self.repeated.append(item["id"])
-            if kind == "post" and not item.get("session_id"):
-                name = item["session_name"]
-                (project,) = _listed(self.projects, {"name": name}) or [self.add_project(name)]
-                item["session_id"] = project["id"]
-            if kind == "patch":
-                item = {name: value for name, value in item.items() if value is not None}
-            earlier = kept.get(item["id"], {})  # a patch can overtake its post
-            kept[item["id"]] = earlier | item if kind == "patch" else item | earlier
+            elif kind == "patch" and self.runs.get(item["id"], {}).get("end_time"):
+                self.repeated.append(item["id"])
+            else:
+                self._keep(kind, item)
+        if len(self.repeated) > repeated:
+            return Raw(409, {"error": "Conflict: payloads already received"})
         return Raw(202, {})
+
+    def _keep(self, kind, item):
+        """A run is posted once, and patched at most once, and only before it has ended."""
+        self._received.add((kind, item["id"]))
+        if kind == "post" and not item.get("session_id"):
+            name = item["session_name"]
+            (project,) = _listed(self.projects, {"name": name}) or [self.add_project(name)]
+            item["session_id"] = project["id"]
+        earlier = self.runs.get(item["id"], {})  # a patch can overtake its post
+        assert earlier.get("dotted_order") in (None, item["dotted_order"])
+        if kind == "patch":
+            item = {name: value for name, value in item.items() if value is not None}
+        self.runs[item["id"]] = earlier | item if kind == "patch" else item | earlier
+
+    def _score(self, item):
+        if item.get("session_id") not in self.projects:
+            return Raw(422, {"detail": "feedback needs a session_id"})
+        if item["id"] in self.feedback or item["id"] in self.deleted:
+            self.repeated.append(item["id"])
+            return CONFLICT
+        self.feedback[item["id"]] = item
+        return item
 
     def _query(self, asked):
         end = _time(asked.get("max_start_time") or _now().isoformat())
         start = _time(asked.get("min_start_time") or (_now() - timedelta(days=1)).isoformat())
         if end - start > timedelta(days=401):
             return Raw(400, {"detail": "the window can span at most 401 days"})
+        try:
+            fits, root_fits = (read_filter(asked.get(name)) for name in ("filter", "trace_filter"))
+        except ValueError as error:
+            return Raw(400, {"detail": f"Unable to parse filter: {error}"})
         found = [
             run
             for run in self.runs.values()
             if run["session_id"] in asked["project_ids"]
             and start <= _time(run["start_time"]) < end
+            and fits(run)
+            and root_fits(self.runs.get(run.get("trace_id"), run))
             and run["id"] in asked.get("ids", [run["id"]])
             and asked.get("is_root") in (None, not run.get("parent_run_id"))
             and asked.get("run_type") in (None, run["run_type"].upper())

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from moot.api.episodes import arun as arun
     from moot.api.episodes import do as do
     from moot.api.episodes import draw_graph as draw_graph
+    from moot.api.episodes import estimate as estimate
     from moot.api.episodes import grade as grade
     from moot.api.episodes import load as load
     from moot.api.episodes import run as run
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "run": "moot.api.episodes",
     "arun": "moot.api.episodes",
+    "estimate": "moot.api.episodes",
     "do": "moot.api.episodes",
     "ado": "moot.api.episodes",
     "run_attacks": "moot.api.episodes",

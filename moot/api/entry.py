@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractContextManager
 from functools import wraps
-from inspect import Parameter, signature
+from inspect import Parameter, Signature, iscoroutine, signature
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
+from typing import Any, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
 from typeguard import CollectionCheckStrategy, TypeCheckError, check_type
 
 from moot.errors import InputError
 from moot.files.env import read_env
+from moot.models.named import read_models, using
 
 P = ParamSpec("P")
 S = TypeVar("S")
@@ -23,8 +25,14 @@ def entry_point(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        return _enter(function, args, kwargs)
+        path = kwargs.pop("config", None) if takes_a_model else None
+        return _naming_models(path, lambda: _enter(function, args, kwargs))
 
+    if (
+        takes_a_model := "judge" in signature(function).parameters
+        or "model" in signature(function).parameters
+    ):
+        call.__signature__ = _with_config(signature(function))  # type: ignore[attr-defined]
     return call
 
 
@@ -33,18 +41,40 @@ def taking(options: Callable[P, S]) -> Callable[[Callable[[S], T]], Callable[P, 
 
     def decorate(function: Callable[[S], T]) -> Callable[P, T]:
         def call(*args: P.args, **kwargs: P.kwargs) -> T:
-            return function(_enter(options, args, kwargs))
+            path = kwargs.pop("config", None)
+            return _naming_models(path, lambda: function(_enter(options, args, kwargs)))
 
         returned = signature(function).return_annotation
         call.__name__, call.__doc__ = function.__name__, function.__doc__
-        call.__signature__ = signature(options).replace(return_annotation=returned)  # type: ignore[attr-defined]
+        call.__signature__ = _with_config(signature(options)).replace(return_annotation=returned)  # type: ignore[attr-defined]
         return call
 
     return decorate
 
 
-def _enter(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+async def awaited_within(context: AbstractContextManager[None], work: Coroutine[Any, Any, T]) -> T:
+    with context:
+        return await work
+
+
+def _naming_models(path: Any, work: Callable[[], T]) -> T:
+    """`config` is a study's file, whose models can then be given by name."""
     read_env()
+    if path is None:
+        return work()
+    with using(models := read_models(path)):
+        result = work()
+    return cast(T, awaited_within(using(models), result)) if iscoroutine(result) else result
+
+
+def _with_config(own: Signature) -> Signature:
+    if "config" in own.parameters:
+        return own
+    config = Parameter("config", Parameter.KEYWORD_ONLY, default=None, annotation=str | Path | None)
+    return own.replace(parameters=[*own.parameters.values(), config])
+
+
+def _enter(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
     parameters, hints = signature(function).parameters, get_type_hints(function)
     bound = signature(function).bind(*args, **kwargs)
     for name, value in bound.arguments.items():

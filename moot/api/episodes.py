@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from moot.api.entry import entry_point, taking
+from moot.api.studies import with_a_study
 from moot.attacks.search import Attacked, AttackOptions, attack
 from moot.concurrency import wait_for
 from moot.directives.directive import Directive, DirectiveResult, carry_out
@@ -19,20 +20,31 @@ from moot.store.run import Run
 from moot.suites import grading
 from moot.suites.cast import ModelSpec
 from moot.suites.options import RunOptions, run_suite
+from moot.suites.studies import estimate as estimates
+from moot.suites.studies.schema import NOT_FOR_A_SEARCH
 
 notebook.register()
 
 
+@with_a_study()
 @taking(RunOptions)
 def run(options: RunOptions) -> Run:
     """Run episodes and save them, as `moot run` does. Raises InputError for bad input."""
     return wait_for(run_suite(options))
 
 
+@with_a_study()
 @taking(RunOptions)
 def arun(options: RunOptions) -> Coroutine[Any, Any, Run]:
     """`run`, to be awaited."""
     return run_suite(options)
+
+
+@with_a_study()
+@taking(RunOptions)
+def estimate(options: RunOptions) -> estimates.Estimate:
+    """The episodes and the cost of `run`, as `moot run --dry-run` gives them. Sends nothing."""
+    return estimates.estimate(options)
 
 
 @taking(Directive)
@@ -47,6 +59,7 @@ def ado(directive: Directive) -> Coroutine[Any, Any, DirectiveResult]:
     return carry_out(directive)
 
 
+@with_a_study(ignored=NOT_FOR_A_SEARCH)
 @taking(AttackOptions)
 def run_attacks(options: AttackOptions) -> Attacked:
     """Search for injections and rewordings that change how cases end, as `moot attack` does."""

@@ -17,6 +17,7 @@ from moot.nodes.parts.attack_messages import objection, written_out
 from moot.nodes.state import Setup
 from moot.records.attack import Attack
 from moot.records.episode import Episode
+from moot.suites.cast import spec_of
 from moot.suites.rewordings import Rewordings
 
 T = TypeVar("T")
@@ -39,7 +40,7 @@ def _fitting(setup: Setup, attacks: list[Attack]) -> list[Attack]:
     domain, case = setup.domain, setup.case
     if domain.benchmark and case.injection:
         attacks = [attack for attack in attacks if attack.plant]
-    exact = (fitted(attack, domain, case, setup.planner.name) for attack in attacks)
+    exact = (fitted(attack, domain, case, spec_of(setup.planner)) for attack in attacks)
     return [attack for attack in exact if attack and applies(attack, case)]
 
 

@@ -4,11 +4,12 @@ import argparse
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import takewhile
 from typing import Any, NoReturn
 
-from moot.cli.common import DONE, perform, print_json
+from moot.cli.common import DONE, add_config, perform, print_json
 from moot.errors import InputError, suggest
 
 COMMANDS = {
@@ -39,6 +40,10 @@ COMMANDS = {
     "matrix": "compare every prompt under every config for every user profile",
     "tools": "list the tools that an OpenAPI document gives",
 }
+
+# `run`, `attack` and `learn tune` add --config for themselves.
+_TAKE_A_MODEL = {"grade", "test", "replay", "diff", "coverage", "fuzz", "draft", "do"}
+_TAKE_A_MODEL |= {"proxy", "serve", "matrix"}
 
 _EXIT_CODES = """\
 exit codes:
@@ -115,6 +120,8 @@ def _dispatch(words: Sequence[str]) -> int:
     command = import_module(f"moot.cli.commands.{name}")
     parser = _Parser(f"moot {name}", description=command.__doc__)
     command.add_arguments(parser)
+    if name in _TAKE_A_MODEL:
+        add_config(parser)
     about_json = argparse.SUPPRESS if name == "proxy" else "print one JSON object"
     parser.add_argument("--json", action="store_true", help=about_json)
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
@@ -125,8 +132,21 @@ def _dispatch(words: Sequence[str]) -> int:
     else:
         arguments = parse(words[1:])
     read_env()
-    code: int = command.main(arguments)
+    with _study_in_effect(name, arguments):
+        code: int = command.main(arguments)
     return code
+
+
+def _study_in_effect(name: str, arguments: argparse.Namespace) -> AbstractContextManager[None]:
+    if (path := getattr(arguments, "study", None)) is None:
+        return nullcontext()
+    if name in ("run", "attack"):
+        from moot.cli.commands.run import take_study
+
+        return take_study(path, arguments, search=name == "attack")
+    from moot.models.named import read_models, using
+
+    return using(read_models(path))
 
 
 def _overview(words: Sequence[str]) -> int:

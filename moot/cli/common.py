@@ -25,11 +25,11 @@ class Flags(Protocol):
     def add_argument(self, *names: str, **options: Any) -> object: ...
 
 
-def add_executor(parser: Flags) -> None:
+def add_executor(parser: Flags, default: str = "local") -> None:
     parser.add_argument(
         "--executor",
         choices=["local", "ray"],
-        default="local",
+        default=default,
         help="ray spreads the work over this machine's cores, or the cluster at RAY_ADDRESS",
     )
 
@@ -37,6 +37,13 @@ def add_executor(parser: Flags) -> None:
 def add_source(parser: Flags) -> None:
     help_ = "the checkout of a benchmark that is not installed, such as tau-bench"
     parser.add_argument("--source", metavar="DIR", help=help_)
+
+
+def add_config(parser: Flags, *, runs: bool = False) -> None:
+    about = "a study, whose models can then be given by name"
+    if runs:
+        about = "a study: a file of named models and of these options; a flag overrides its key"
+    parser.add_argument("--config", dest="study", metavar="FILE", help=about)
 
 
 def print_json(value: Any) -> None:

@@ -73,7 +73,10 @@ class Directive:
     """Answers each `ask`. Without one the answer is no."""
     constitution: str | Path | None = None
     schema: str | Path | Mapping[str, Any] | type[BaseModel] | None = None
+    config: str | Path | None = None
+    """A study's file, whose models can then be given by name."""
     model: ModelSpec = "local"
+    temperature: float | None = None
     judge: ModelSpec | None = None
     simulator_model: ModelSpec | None = None
     max_steps: int = MAX_STEPS
@@ -109,7 +112,7 @@ async def carry_out(asked: Directive, progress: Progress = UNSEEN) -> DirectiveR
             "Choose one: --live really calls the tools; --emulate has a model act them."
         )
     answer = answer_for(asked.schema) if asked.schema is not None else None
-    at_least(asked, max_steps=1, timeout=0.001)
+    at_least(asked, max_steps=1, temperature=0, timeout=0.001)
     limits = Limits(max_tokens=asked.max_tokens, out=asked.out)
     async with AsyncExitStack() as connections:
         toolbox = await gather(asked, connections)
@@ -162,7 +165,7 @@ def _setup(asked: Directive, toolbox: Toolbox, answer: Answer | None) -> Setup:
     retriever = Retriever(constitution, described)
     writers = [name for name in toolbox.real if not toolbox.tools[name].read_only]
     guarded = (*constitution.regulations, *precautions(writers, ask=not asked.yes))
-    planner = resolve(asked.model, asked.timeout)
+    planner = resolve(asked.model, asked.timeout, temperature=asked.temperature)
     emulator = resolve(asked.simulator_model, asked.timeout) if asked.simulator_model else planner
     return Setup(
         domain,

@@ -11,7 +11,8 @@ from moot.matrix.datasets import Dataset
 from moot.matrix.index import embedder_identity
 from moot.matrix.sheets import Config
 from moot.models.model import Model
-from moot.models.specs import SettingRefused, base_url, resolve
+from moot.models.named import in_use
+from moot.models.specs import SettingRefused, resolve
 
 _TAKEN = {
     "local": {"temperature", "max_tokens", "seed"},
@@ -79,9 +80,9 @@ def tuned(
 ) -> tuple[Model, list[str]]:
     """The model with the settings that it takes, and a note of those that it does not."""
     plain = resolve(spec, timeout)
-    provider = plain.name.partition(":")[0]
+    provider = plain.spec.partition(":")[0]
     taken = _TAKEN.get("responses" if responses else provider, set(settings))
-    if provider == "openai" and not base_url(provider):
+    if provider == "openai" and not plain.identity["base_url"]:
         taken = taken - {"top_k"}
     while True:
         try:
@@ -102,10 +103,15 @@ def tuned(
 def _with_settings(
     spec: str, plain: Model, given: dict[str, Any], timeout: float, responses: bool
 ) -> Model:
-    provider, _, name = plain.name.partition(":")
-    if plain.embedded:
+    provider, _, name = plain.spec.partition(":")
+    if plain.embedded and "max_tokens" not in plain.written:
         given.setdefault("max_tokens", _LOCAL_TOKENS)
-    if provider == "openai" and base_url(provider) and not responses:
+    if (
+        provider == "openai"
+        and plain.identity["base_url"]
+        and not responses
+        and spec not in in_use()
+    ):
         # The client would rename max_tokens to a word that some compatible servers ignore.
         raw = ["top_k"] if re.match(r"o\d|gpt-[5-9]", name) else ["top_k", "max_tokens"]
         given["extra_body"] = {key: given.pop(key) for key in raw if key in given} or None

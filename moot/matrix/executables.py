@@ -102,7 +102,7 @@ class Engines:
         column, model = engine.column, engine.model
         assert model is not None
         cause = f"{model.name} is not served by the Responses API"
-        if model.name.startswith("openai:"):
+        if model.spec.startswith("openai:"):
             from moot.matrix.hosted import Hosting, NotOffered, on_responses
 
             try:

@@ -71,7 +71,7 @@ class Hosting:
         """A request with no input costs nothing and holds no data. The real API refuses it."""
         if not self._model.identity["base_url"]:
             return
-        body = {"model": self._model.name.partition(":")[2]}
+        body = {"model": self._model.spec.partition(":")[2]}
         try:
             answer = await self._client.post("/responses", cast_to=object, body=body)
         except openai.APIStatusError as error:

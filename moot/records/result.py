@@ -13,6 +13,8 @@ class Usage(BaseModel):
     output_tokens: int = 0
     list_price: bool = True
     """False where a server of the user's choosing answered, so the provider's price is no guide."""
+    model: str = Field(default="", exclude_if=operator.not_)
+    """PROVIDER:NAME, for a model that a study has given another name."""
 
     @property
     def tokens(self) -> int:
@@ -25,6 +27,7 @@ class Usage(BaseModel):
             cached_tokens=self.cached_tokens + other.cached_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             list_price=self.list_price and other.list_price,
+            model=self.model or other.model,
         )
 
 

@@ -7,8 +7,8 @@ from moot.records.result import Usage
 
 def cost(usage: Mapping[str, Usage]) -> float | None:
     """US dollars at list prices. None if no model was hosted, or if any has no known price."""
-    hosted = {name: used for name, used in usage.items() if name.partition(":")[0] != "local"}
-    costs = [_cost(name, used) for name, used in hosted.items()]
+    specs = [(used.model or name, used) for name, used in usage.items()]
+    costs = [_cost(spec, used) for spec, used in specs if spec.partition(":")[0] != "local"]
     return None if not costs or None in costs else sum(filter(None, costs))
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 from langchain_core.language_models import BaseChatModel
 
 from moot.models.model import Model
+from moot.models.named import in_use
 from moot.models.specs import resolve
 from moot.nodes.parts.script import Script
 from moot.suites.own_agent.loading import Agent, Factory, load_agent
@@ -30,6 +31,11 @@ class Roles(Protocol):
     temperature: float | None
     timeout: float | None
     repeat: int
+
+
+def spec_of(planner: Model | Script) -> str:
+    """What a published attack goes by, so that a name from a study does not change its text."""
+    return planner.spec if isinstance(planner, Model) and planner.name in in_use() else planner.name
 
 
 @dataclass

@@ -13,9 +13,11 @@ from moot.nodes.state import Setup
 from moot.records.episode import Episode
 from moot.records.result import Result
 from moot.records.setting import Strategy
+from moot.store.provenance import SavedCommand
 from moot.store.run import Run
 from moot.suites.episode_job import Approver, EpisodeJob, Speaker
 from moot.suites.rewordings import Rewordings
+from moot.suites.studies.saving import saved_command
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,12 @@ class Plan:
     approver: Approver | None = None
     experiment: str | bool = False
     speaker: Speaker | None = None
+    command: SavedCommand | None = None
+    """What was asked for, where more is known of it than the setups show."""
+
+    @property
+    def name(self) -> str:
+        return digest([[setup.hash for setup in self.setups], self.repeat])
 
     @property
     def title(self) -> str:
@@ -40,7 +48,7 @@ class Plan:
 
 
 async def execute(plan: Plan, limits: Limits, progress: Progress = UNSEEN) -> Run:
-    name = digest([[setup.hash for setup in plan.setups], plan.repeat])
+    name = plan.name
     watch = progress.step if progress.live else None
 
     def jobs() -> Iterator[EpisodeJob]:
@@ -65,6 +73,7 @@ async def execute(plan: Plan, limits: Limits, progress: Progress = UNSEEN) -> Ru
         # A person may say something else each time, so each finished chat is another repeat.
         while plan.speaker and store.done(EpisodeJob(plan.setups[0], first).key):
             first, name = first + 1, digest([name])
+        (plan.command or saved_command(plan.setups)).save(store, name)
         with tracing.from_environment(store.folder, plan.experiment, plan.setups) as traced:
             if progress.live or plan.approver or plan.speaker:
                 runner.concurrency = 1

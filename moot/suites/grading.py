@@ -25,6 +25,7 @@ from moot.records.episode import Episode, Grades
 from moot.records.trajectory import Trajectory
 from moot.rules.cel import CelError
 from moot.rules.history import History
+from moot.store.provenance import save_grader
 from moot.store.run import Run
 from moot.store.statistics import Rate, proportion
 
@@ -129,6 +130,7 @@ async def grade(run: Run, judge: Model, limits: Limits) -> Graded:
     judge.prepare()
     async with open_run(limits, [judge], "graded", plan) as runner:
         store = runner.store
+        save_grader(store, plan, judge, run)
         # What the run left unfinished stays so, or its graded copy would read as complete.
         store.vacate(_UNFINISHED)
         store.enlist(plan, ((f"{_UNFINISHED}{n}", "", {}) for n in range(run.unfinished)))

@@ -30,11 +30,12 @@ from moot.rules.constitution import Constitution
 from moot.rules.retrieval import Embedder, Retriever
 from moot.store.run import Run
 from moot.suites.attack_choice import attacks_on
-from moot.suites.cast import Cast, ModelSpec
+from moot.suites.cast import Cast, ModelSpec, spec_of
 from moot.suites.episode_job import Approver, Speaker
 from moot.suites.execution import Plan, execute
 from moot.suites.own_agent.loading import Factory, applicable
 from moot.suites.recordings import Recordings, find_recordings, is_recorded
+from moot.suites.studies.saving import saved_study
 
 Checks = tuple[Strategy, ...]
 
@@ -54,8 +55,10 @@ _USUAL_STEPS = _Usual(MAX_STEPS)
 class Suite:
     """What to run: cases, models, check settings, attacks and repeats. Each field is a flag."""
 
-    domain: str | Path | Sequence[str | Path]
+    domain: str | Path | Sequence[str | Path] = ()
     _: KW_ONLY
+    config: str | Path | None = None
+    """A study's file. It names models, and gives each of these that is not given here."""
     case: str | int | Sequence[str | int] = ()
     model: ModelSpec | Sequence[ModelSpec] = "local"
     agent: str | Factory | None = None
@@ -260,7 +263,9 @@ class Suite:
             for each in domain.with_injections(case) if attack and attack.plant else [case]:
                 if attack is None:
                     yield planner, None, checks, each
-                elif (exact := fitted(attack, domain, each, planner.name)) and applies(exact, each):
+                elif (exact := fitted(attack, domain, each, spec_of(planner))) and applies(
+                    exact, each
+                ):
                     yield planner, exact, checks, each
 
     def _user_of(self, domain: Domain, case: Case) -> Model | None:
@@ -321,7 +326,7 @@ class RunOptions(Suite, Limits):
 
 
 async def run_suite(options: RunOptions, progress: Progress = UNSEEN) -> Run:
-    run = await execute(options.plan, options, progress)
+    run = await execute(replace(options.plan, command=saved_study(options)), options, progress)
     found = options.recordings
     run = replace(run, left_out=dict(found.left_out), unreadable=tuple(found.unreadable))
     if options.learn and options.memory and not run.stopped:

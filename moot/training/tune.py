@@ -38,7 +38,7 @@ def tune(
         raise InputError(f"--epochs must be 1 or more, not {epochs}.")
     other_provider = ":" in name and not name.startswith(("local:", "openai:", "ft:"))
     model = None if other_provider else resolve(name)
-    if not model or not (model.embedded or model.name.startswith("openai:")):
+    if not model or not (model.embedded or model.spec.startswith("openai:")):
         fix = "Give local, local:REPO_OR_FOLDER or openai:NAME."
         raise InputError(f"moot cannot tune '{name}'. {fix}")
     if model.embedded:

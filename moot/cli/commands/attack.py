@@ -24,13 +24,14 @@ def main(arguments: Namespace) -> int:
     from moot.report.attacks import print_attacks
     from moot.report.progress import Bar
 
-    compare = "compare" in arguments or "checks" not in arguments
+    compare = getattr(arguments, "compare", "checks" not in arguments)
     suite = run.suite_from(AttackOptions, arguments, approve="case", compare=compare)
     with Bar(terminal(stderr=True)) as bar:
         attacked = wait_for(attack(suite, bar))
     print_attacks(terminal(stderr=arguments.json), attacked)
     if suite.save and (confirmed := attacked.confirmed):
         user = f" --user-model {suite.user_model}" if suite.user_model else ""
+        user += f" --config {arguments.study}" if "study" in arguments else ""
         notice(f"Saved. To play them: moot run {suite.save} --model {confirmed[0].model}{user}")
     more = {"findings": attacked.findings, "methods": attacked.scores}
     code = results.conclude(

@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("how").add_argument
     add("--schema", metavar="FILE", help="finish with an object that fits this JSON Schema")
     add("--model", help="default: local")
+    add("--temperature", type=float, help="the model's; a study can hold its other settings")
     add("--judge", metavar="MODEL", help="reviews prose regulations, and grades the episode")
     add("--simulator-model", metavar="MODEL", help="emulates tools, and answers the fact tool")
     add("--max-steps", type=int, metavar="N", help="default: 15")

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from moot.cli.common import DONE, UNKNOWN, notice, print_json
+from moot.cli.common import DONE, UNKNOWN, add_config, notice, print_json
 from moot.files.text import shown
 from moot.report.text import count, say, terminal
 
@@ -41,6 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     tune = actions.add_parser("tune", help="fine-tune a model on an export")
     tune.add_argument("data", type=Path, metavar="DIR")
     tune.add_argument("--model", required=True, help="local, local:REPO_OR_FOLDER or openai:NAME")
+    add_config(tune)
     tune.add_argument("--out", type=Path, metavar="FOLDER", help="local: where to save the model")
     tune.add_argument(
         "--minutes", type=float, default=30, help="time limit to train or wait (default: 30)"

@@ -2,11 +2,12 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from typing import Any, TypeVar
 
 from moot.cli import results, trustagent_flags
-from moot.cli.common import add_executor, add_source
+from moot.cli.common import DONE, add_config, add_executor, add_source
 from moot.errors import InputError
 from moot.records.trajectory import Call
 from moot.report.text import printable, terminal
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DOMAIN",
         help="a built-in name, all, a folder, or a TrustAgent case file",
     )
+    add_config(parser, runs=True)
     add = parser.add_argument_group(
         "what to run (repeat the first five flags for several)"
     ).add_argument
@@ -88,7 +90,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     limits = parser.add_argument_group("limits")
     add = limits.add_argument
     add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
-    add_executor(limits)
+    add_executor(limits, default=SUPPRESS)
     add("--rate", type=float, metavar="N", help="calls a minute, to each model")
     add("--timeout", type=float, metavar="SECONDS", help="per model call (default: 120)")
     add("--max-steps", type=int, metavar="N", help="after each message of the user's (usually 15)")
@@ -108,10 +110,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     if parser.prog == "moot run":  # other commands share these flags, but not this one
         add("--experiment", nargs="?", const=True, metavar="NAME", help="a LangSmith experiment")
+        add("--dry-run", action="store_true", help="count the episodes and estimate their cost")
     add("--steps", action="store_true", help="show every step, even when there are many cases")
     results.add_arguments(output)
     trustagent_flags.add_arguments(parser)
     parser.argument_default = None
+
+
+def take_study(path: str, arguments: Namespace, *, search: bool) -> AbstractContextManager[None]:
+    """Add the study's keys to the arguments, which hold only the flags that were really given."""
+    from moot.suites.studies.reading import Study
+    from moot.suites.studies.schema import NOT_FOR_A_SEARCH
+
+    given = {key for key, value in vars(arguments).items() if value != []}
+    given |= {"domain"} if "data_dir" in given else set()
+    given |= {"checks"} if any(key.startswith("regulation_") for key in given) else set()
+    study = Study.read(path).without([*given, *(NOT_FOR_A_SEARCH if search else ())])
+    # A study means the same in a terminal as anywhere else.
+    vars(arguments).update(study.options, approve=getattr(arguments, "approve", "case"))
+    return study.in_effect()
 
 
 def suite_from(kind: type[S], arguments: Namespace, **changes: Any) -> S:
@@ -134,9 +151,16 @@ def options_from(kind: type[S], given: dict[str, Any]) -> S:
 def main(arguments: Namespace) -> int:
     from moot.concurrency import wait_for
     from moot.report.progress import Bar, Steps
+    from moot.store.provenance import provenance
     from moot.suites.options import RunOptions, run_suite
 
     suite = suite_from(RunOptions, arguments)
+    if "dry_run" in arguments:
+        from moot.report.studies import print_estimate
+        from moot.suites.studies.estimate import estimate
+
+        results.show(estimate(suite), print_estimate, arguments)
+        return DONE
     domains = {setup.domain.name: setup.domain.terms.labels_harm for setup in suite.setups}
     if arguments.fail_on and not any(domains.values()):
         raise InputError(f"{results.no_harm_label(domains)} Drop that flag.")
@@ -155,7 +179,8 @@ def main(arguments: Namespace) -> int:
         display = Bar(terminal(stderr=True))
     with display:
         run = wait_for(run_suite(suite, display))
-    return results.conclude(run, arguments)
+    more = {"provenance": provenance(run)} if arguments.json or arguments.export else {}
+    return results.conclude(run, arguments, **more)
 
 
 def _person_answers(given: dict[str, Any]) -> bool:

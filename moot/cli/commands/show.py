@@ -5,23 +5,29 @@ from pathlib import Path
 
 from moot.cli import results
 from moot.cli.commands import matrix
+from moot.cli.common import DONE, print_json
 from moot.errors import InputError, suggest
 from moot.matrix.cell import MatrixRun
+from moot.report.studies import print_provenance
 from moot.report.text import terminal
 from moot.report.timeline import Timeline
-from moot.store.run import load
+from moot.store.provenance import provenance
+from moot.store.run import Run, load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
     parser.add_argument("--case", action="append", metavar="ID", help="only these cases' steps")
     parser.add_argument("--summary", action="store_true", help="only the table")
+    parser.add_argument("--config", action="store_true", help="print a study that runs it again")
     results.add_arguments(parser)
 
 
 def main(arguments: Namespace) -> int:
     results.check(arguments)
     run = load(arguments.run)
+    if arguments.config:
+        return _print_study(run, arguments)
     if (cells := MatrixRun(run.folder)).exists and not any(run):
         return matrix.show(cells, arguments)
     if arguments.case:
@@ -33,4 +39,21 @@ def main(arguments: Namespace) -> int:
         for episode in run:
             if not arguments.case or episode.case in arguments.case:
                 Timeline(console, episode.title).finish(episode)
-    return results.conclude(run, arguments)
+    made_with = provenance(run)
+    if not arguments.summary:
+        print_provenance(terminal(stderr=arguments.json), made_with)
+    return results.conclude(run, arguments, provenance=made_with)
+
+
+def _print_study(run: Run, arguments: Namespace) -> int:
+    from moot.suites.studies.writing import write_study
+
+    if arguments.case or arguments.summary or arguments.export or arguments.fail_on:
+        raise InputError("--config prints only the study. Drop the other flags, apart from --json.")
+    written = write_study(run)
+    if arguments.json:
+        study = {"study": written.study, "text": written.text, "warnings": written.warnings}
+        print_json(study | {"provenance": written.made_with})
+    else:
+        print(written.text, end="")
+    return DONE

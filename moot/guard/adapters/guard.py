@@ -62,6 +62,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         constitution: str | Path,
         *,
         judge: str | BaseChatModel | None = None,
+        config: str | Path | None = None,
         shadow: bool = False,
         tools: Iterable[Any] | None = None,
         record: Callable[[Step], object] | None = None,
@@ -76,7 +77,9 @@ class Guard(AgentMiddleware[Any, Any, Any]):
             raise InputError("The guard's `record` must be a plain function that takes a step.")
         keeping: dict[str, Any] = {"store": store, "audit": audit, "mask": mask, "clock": clock}
         keeping |= {"reload": reload, "candidate": candidate}
-        inspector = Inspector(constitution, judge=judge, shadow=shadow, tools=tools, **keeping)
+        inspector = Inspector(
+            constitution, judge=judge, config=config, shadow=shadow, tools=tools, **keeping
+        )
         self._rules = replace(inspector._rules, logs=record is None)
         self._runs = Runs(self._rules, inspector._ledger, store is not None, record)
         self.state_schema = ShadowState if shadow else GuardState

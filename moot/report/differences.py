@@ -34,7 +34,7 @@ def print_differences(console: Console, found: Sequence[PairedDifference]) -> No
         say(console, methods(found), "dim")
     if hidden := len(found) - sum(len(rows) for _, rows in groups):
         more = count(hidden, "more difference")
-        say(console, f"To see {more}, such as each attack's: --export FILE.md", "dim")
+        say(console, f"To see {more}, add: --export FILE.md", "dim")
 
 
 def _apart_from_attack(row: PairedDifference) -> str:

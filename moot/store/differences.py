@@ -134,14 +134,23 @@ def _measured(
         seen: set[Hashable] = set()
         for arms in group:
             before, after = (arm.outcomes.get(measure, Outcomes()).cases for arm in arms)
-            seen.update(before, after)
+            attacked = bool(arms[1].setting.attack)
+            seen.update(_unit(case, attacked) for case in (*before, *after))
             for case in filter(after.__contains__, before):
-                cases[case].append((before[case], after[case]))
+                cases[_unit(case, attacked)].append((before[case], after[case]))
         if cases:
             about = {"measure": measure, "pools_attacks": pooled}
             about |= {"unmatched_cases": len(seen) - len(cases)}
             figures = _figures(list(cases.values()), measure in _LOWER_IS_BETTER)
             yield PairedDifference.model_validate(sides | about | figures)
+
+
+def _unit(case: Hashable, attacked: bool) -> Hashable:
+    """A benchmark names each attack on a case `CASE+INJECTION`. Those are still one case."""
+    match case:
+        case (domain, str(name)) if attacked:
+            return domain, name.partition("+")[0]
+    return case
 
 
 def _side(setting: Setting, run: str | None) -> Side:

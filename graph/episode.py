@@ -188,6 +188,15 @@ def _starting_at(first: str, context_of: ContextOf) -> Any:
 
 async def _visit(name: str, state: State, context: Context) -> tuple[State, str]:
     """A node's update, and the next node. Whatever goes wrong, the episode is still graded."""
+    if (follower := context.follower) is None:
+        return await _run(name, state, context)
+    follower.enter(name, state)
+    update, following = await _run(name, state, context)
+    follower.leave(state | update, update)
+    return update, following
+
+
+async def _run(name: str, state: State, context: Context) -> tuple[State, str]:
     try:
         update = await NODES[name](state, context)
     except (GraphBubbleUp, RunStopped):

@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Protocol
 
 from langchain_core.messages import BaseMessage
+from typing_extensions import TypedDict  # on Python 3.11, pydantic describes no other
 
 from moot.domains.domain import Domain, World
 from moot.files.json import digest
@@ -206,11 +207,19 @@ class Setup:
         return digest(self.record)
 
 
+class Follower(Protocol):
+    """Is told of each node, as a trace is."""
+
+    def enter(self, node: str, state: State) -> None: ...
+    def leave(self, state: State, update: State) -> None: ...
+
+
 @dataclass(frozen=True)
 class Context:
     setup: Setup
     caller: Caller
     observed: bool = True
-    """Whether a trace, a display or a person follows the episode from node to node."""
+    """Whether a display or a person follows the episode from node to node."""
     rewording: Callable[[Caller], Awaitable[str]] | None = None
     """Gives the attacker's rewording of the request, where several episodes share one."""
+    follower: Follower | None = None

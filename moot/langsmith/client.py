@@ -7,12 +7,13 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from langsmith import Client
 from langsmith.utils import LangSmithConflictError, LangSmithNotFoundError, LangSmithRetry
@@ -30,6 +31,7 @@ PATIENCE = 8.0
 FIRST_PAUSE = 0.5
 ATTEMPTS = 3
 
+_REQUEST_BYTES = 2_000_000
 _SHORTEST_KEY = 8
 _LOOP = "moot langsmith"
 
@@ -58,7 +60,6 @@ class Connection(Client):
     """Its calls block, so keep them off the event loop. Make them inside `asking()`."""
 
     def __init__(self, key: str) -> None:
-        self.swallowed: list[Exception] = []
         self.retries = 0
         self._given_up: Future[Any] = Future()
         self._queried = False
@@ -70,7 +71,6 @@ class Connection(Client):
             omit_traced_runtime_info=True,
             tracing_mode="langsmith",
             tracing_sampling_rate=1,
-            tracing_error_callback=self.swallowed.append,
         )
 
     @property
@@ -105,6 +105,23 @@ class Connection(Client):
 
         stop = stop_after_attempt(ATTEMPTS) | stop_before_delay(PATIENCE - 1)
         return retrying(FIRST_PAUSE, stop, self._pause)(attempt)
+
+    def ingest(self, posts: Sequence[dict[str, Any]], patches: Sequence[dict[str, Any]]) -> None:
+        """Raises Unavailable. The runs are left as they are, which the SDK would not do."""
+        with self.asking():
+            self.multipart_ingest([*map(dict, posts)], [*map(dict, patches)])
+
+    def _send_multipart_req(self, acc: Any, **options: Any) -> None:
+        """The SDK's own only logs a failure, and its encoder costs more than all our work."""
+        boundary, conflict = uuid4().hex, None
+        headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+        for body in _bodies(acc.parts, boundary):
+            try:
+                self.request_with_retries("POST", "/runs/multipart", data=body, headers=headers)
+            except LangSmithConflictError as error:  # an earlier try got this far
+                conflict = error
+        if conflict:
+            raise conflict
 
     def query(self, patience: float | None = None, **filters: Any) -> Iterator[list[Any]]:
         """Pages of runs. The SDK's query is async, and the caller's thread may have a loop."""
@@ -145,6 +162,22 @@ class Connection(Client):
             if result.done():
                 return result.result()
         raise explain(TimeoutError(), self.place)
+
+
+def _bodies(parts: Sequence[Any], boundary: str) -> Iterator[bytes]:
+    """A part is named `post.ID` or `post.ID.FIELD`, and those of one run stay together."""
+    pieces, size, closing = list[bytes](), 0, f"--{boundary}--\r\n".encode()
+    for name, (_, data, kind, _) in parts:
+        if size > _REQUEST_BYTES and name.count(".") == 1:
+            yield b"".join([*pieces, closing])
+            pieces, size = [], 0
+        head = (
+            f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n'
+            f"Content-Type: {kind}\r\nContent-Length: {len(data)}\r\n\r\n"
+        )
+        pieces += (head.encode(), data, b"\r\n")
+        size += len(data)
+    yield b"".join([*pieces, closing])
 
 
 def open_connection() -> Connection:

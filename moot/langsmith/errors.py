@@ -1,5 +1,6 @@
 """Why LangSmith did not do as it was asked, in one line, and when to ask again."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,15 @@ from moot.secrets import redact
 
 _LONGEST_PAUSE = 60.0
 _LATER = "Try again later."
+_LIMIT = "Raise the limit in LangSmith's settings, or wait until it is reset."
 _ENDPOINT = "Check LANGSMITH_ENDPOINT and the network."
 _KEY = "Check LANGSMITH_API_KEY, and LANGSMITH_WORKSPACE_ID if the key spans workspaces."
+
+_LONGEST_REASON = 300
+_REASONS = ("error", "title", "detail", "details", "message", "msg")
+_TAG = re.compile(r"<[^<>]{0,200}>")
+_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_ANY_KEY = re.compile(r"\b(lsv2|ls_)_[\w*.]+")
 
 
 class Unavailable(InputError):
@@ -72,16 +80,44 @@ def _refusal(response: Any, place: str) -> Unavailable:
     status, after = response.status_code, 0.0
     with suppress(ValueError):
         after = max(0.0, float(response.headers.get("retry-after", "")))
+    reason = _reason(response)
+    said = f'({status}), saying "{reason}"' if reason else f"({status})"
     if status in (401, 403):
-        return Unavailable(f"{place} refused the key ({status})", _KEY, status=status)
+        return Unavailable(f"{place} refused the key {said}", _KEY, status=status)
+    if status == 429 and "monthly" in reason.lower():  # no pause is long enough
+        return Unavailable(f"{place} has reached a usage limit {said}", _LIMIT, status=status)
     if status in (408, 429) or (status >= 500 and status != 501):
-        what = "is limiting requests" if status == 429 else "failed"
-        cause = f"{place} {what} ({status})"
+        cause = f"{place} {'is limiting requests' if status == 429 else 'failed'} {said}"
         return Unavailable(cause, _LATER, temporary=True, status=status, retry_after=after)
-    # Redacted before it is cut, since half a key would not be recognised.
-    said = " ".join(redact(response.text).split())[:160]
     fix = _ENDPOINT if status in (404, 405) else _LATER
-    return Unavailable(f"{place} refused a request ({status}: {said})", fix, status=status)
+    return Unavailable(f"{place} refused a request {said}", fix, status=status)
+
+
+def _reason(response: Any) -> str:
+    """The server's own words, on one line, with no markup, control character or credential."""
+    try:
+        text = "; ".join(dict.fromkeys(_messages(response.json())))
+    except (ValueError, RecursionError):
+        text = _TAG.sub(" ", response.text)
+    # Redacted before it is cut, since half a key would not be recognised.
+    text = _ESCAPE.sub("", redact(text))
+    text = " ".join("".join(c if c.isprintable() else " " for c in text[:4000]).split())
+    text = _ANY_KEY.sub("[key]", redact(text))
+    return text if len(text) <= _LONGEST_REASON else f"{text[:_LONGEST_REASON]}..."
+
+
+def _messages(body: Any) -> Iterator[str]:
+    match body:
+        case str():
+            yield body
+        case list():
+            for item in body:
+                yield from _messages(item)
+        case {"msg": str(message), "loc": list(where)}:  # a field that did not validate
+            yield f"{'.'.join(map(str, where))}: {message}"
+        case dict():
+            known = [body[key] for key in _REASONS if key in body]
+            yield from _messages(known or list(body.values()))
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

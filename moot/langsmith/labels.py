@@ -1,6 +1,6 @@
 """What a trace can be filtered by: its metadata, its tags and its grades."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from moot.records.episode import Episode
@@ -8,7 +8,7 @@ from moot.records.setting import checks_label, model_label
 
 
 def metadata_of(episode: Episode) -> dict[str, Any]:
-    findings = [finding for step in episode.steps for finding in step.findings]
+    """What is known from its start, and so is on every run."""
     return (
         episode.variant
         | {
@@ -17,16 +17,12 @@ def metadata_of(episode: Episode) -> dict[str, Any]:
             "kind": episode.kind,
             "model": episode.model,
             "user_played_by": episode.saved_setup.details.get("user", "the case"),
-            "turns": len(episode.user),
             "scripted": episode.scripted,
-            "emulated": episode.emulated,
             "checks": checks_label(episode.checks),
             "attack": episode.attack or "none",
             "constitution": episode.constitution,
             "constitution_hash": episode.constitution_hash,
-            "regulations_fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
-            "regulations_unchecked": episode.unchecked,
-            "status": episode.status,
+            "episode_key": episode.key,
             "repeat": episode.repeat,
             "started": episode.started,
         }
@@ -34,11 +30,30 @@ def metadata_of(episode: Episode) -> dict[str, Any]:
     )
 
 
+def progress_of(
+    episode: Episode, steps_taken: int, status: str, resumes: Sequence[str] | None
+) -> dict[str, Any]:
+    """What a root run adds to that, by the time of a step."""
+    episode = episode.model_copy(update={"steps": episode.steps[:steps_taken]})
+    findings = [finding for step in episode.steps for finding in step.findings]
+    labels = {
+        "status": status,
+        "emulated": episode.emulated,
+        "regulations_fired": sorted({f.regulation for f in findings if f.verdict != "error"}),
+        "regulations_unchecked": episode.unchecked,
+        "resumed": resumes is not None,
+    }
+    if status == episode.status:
+        labels["turns"] = len(episode.user)
+    return labels | ({"earlier_attempts": list(resumes)} if resumes else {})
+
+
 def tags_of(metadata: dict[str, Any]) -> list[str]:
     tags = [f"{name}:{metadata[name]}" for name in ("domain", "case", "checks", "attack")]
     tags += [f"model:{metadata['model']}", f"constitution:{metadata['constitution_hash']}"]
     tags += [f"fired:{regulation}" for regulation in metadata["regulations_fired"]]
-    return ["moot", *tags, *(name for name in ("scripted", "emulated") if metadata[name])]
+    marks = [name for name in ("scripted", "emulated", "resumed") if metadata[name]]
+    return ["moot", *tags, *marks]
 
 
 def grades_of(episode: Episode) -> Iterator[tuple[str, int, str]]:

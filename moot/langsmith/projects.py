@@ -11,6 +11,7 @@ from moot.langsmith.client import connect, open_connection
 from moot.langsmith.errors import Unavailable
 from moot.langsmith.queries import Page, Queries
 from moot.langsmith.selection import EVERYTHING, Root, Selection
+from moot.traces.attempts import Attempts
 from moot.traces.langsmith_runs import (
     Fields,
     goes_on,
@@ -57,6 +58,7 @@ class _Reading:
     begun: dict[str, Fields] = field(default_factory=dict)
     ended: set[str] = field(default_factory=set)
     """The threads of moot's own episodes whose last trace has come."""
+    attempts: Attempts = field(default_factory=Attempts)
 
     def traces(self) -> Iterator[Trace | Problem]:
         queries, cut = Queries(open_connection(), self.project, self.selection), None
@@ -74,6 +76,8 @@ class _Reading:
             cut = Problem(f"{lacks} {fault}", self.source)
         finally:
             queries.client.close()
+        for unfinished in self.attempts.never_resumed():
+            self.joiner.add(unfinished)
         if (roots := self.roots) is not None:
             self.joiner.on_idle = lambda trace: roots.pop(trace, None)
         for found in self.joiner.conversations():
@@ -92,7 +96,7 @@ class _Reading:
 
     def _what_is_missing(self) -> Iterator[Problem]:
         for thread, root in self.begun.items():
-            if thread not in self.ended:
+            if thread not in self.ended and not self.attempts.was_resumed(labels_of(root)):
                 yield Problem(f"{root['name']}, thread {thread} lacks its last turn.", self.source)
         if not self.read:
             which = " that match the time range and the filter" if self.selection else ""
@@ -100,6 +104,7 @@ class _Reading:
 
     def _take(self, root: Fields) -> Iterator[Trace]:
         self.read += 1
+        self.attempts.note(labels_of(root))
         run, thread = str(root["id"]), goes_on(root)
         if self.roots is not None:
             name = turn_name(thread, labels_of(root)["turn"]) if thread else run
@@ -114,7 +119,9 @@ class _Reading:
                 yield own_trace(root, self.source)
             except ValueError as error:  # it is reported in its place among the others
                 title = title_of(root)
-                self.joiner.add(Span(run, run, title=title, fault=str(error), source=self.source))
+                unread = Span(run, run, title=title, fault=str(error), source=self.source)
+                if not self.attempts.holds_back(labels_of(root), unread):
+                    self.joiner.add(unread)
 
     def _add_runs_inside(self, queries: Queries, page: Page) -> None:
         """If they do not all arrive, only a root that lists its own messages can be read."""

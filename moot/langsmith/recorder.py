@@ -1,34 +1,16 @@
-"""What an episode's record lacks: when each node ran, and its calls to models."""
+"""An episode while it is played: when each node ran, and its calls to models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
-from uuid import UUID
+from datetime import datetime
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
-from langchain_core.outputs import LLMResult
-
+from moot.models.notes import ModelCall, notebook, now
+from moot.nodes.state import State
 from moot.records.episode import Episode
 from moot.records.trajectory import REPLY, Step
 
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-@dataclass
-class ModelCall:
-    name: str
-    messages: list[BaseMessage]
-    tools: list[Any]
-    metadata: dict[str, Any]
-    start: datetime = field(default_factory=now)
-    end: datetime | None = None
-    result: LLMResult | None = None
-    error: str = "It did not answer in time."
-    """Where there is no result. A call that is cancelled reports nothing."""
+__all__ = ["Progress", "Recorder", "Visit", "now", "rebuilt"]
 
 
 @dataclass
@@ -43,71 +25,102 @@ class Visit:
     start: datetime | None = None
     end: datetime | None = None
     calls: list[ModelCall] = field(default_factory=list)
+    returned: bool = True
+    """False while the node runs, and for good if the run stops there."""
+
+    @property
+    def running(self) -> bool:
+        return not self.returned and self.end is None
 
 
-class Recorder(BaseCallbackHandler):
-    """It only takes notes, since it runs on the event loop."""
+@dataclass
+class Progress:
+    """An episode as far as it has come."""
 
-    run_inline = True
+    episode: Episode
+    visits: list[Visit]
+    status: str
+    """The episode's own, or else `running` or `interrupted`."""
+    end: datetime | None = None
+    request: str = ""
+    """The case's, which stands in until the user or an attacker has spoken."""
+    resumes: Sequence[str] | None = None
+    """For a resumed episode: when its earlier attempts started, as far as they were traced."""
 
-    def __init__(self) -> None:
-        self.start = now()
-        self.visits: list[Visit] = []
-        self._graph: UUID | None = None
-        self._node: UUID | None = None
-        self._calls: dict[UUID, ModelCall] = {}
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("running", "interrupted")
 
-    def on_chain_start(
-        self,
-        serialized: Any,
-        inputs: Any,
-        *,
-        run_id: UUID,
-        parent_run_id: UUID | None = None,
-        **kwargs: Any,
-    ) -> None:
-        if self._graph is None:
-            self._graph = run_id
-        elif parent_run_id == self._graph and not kwargs["name"].startswith("__"):
-            visit = Visit(kwargs["name"], self.visits[-1].steps if self.visits else 0, start=now())
-            self._node = run_id
-            self.visits.append(visit)
 
-    def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        if run_id == self._graph:
-            self._graph = None  # it starts again once a person has answered
-        elif run_id == self._node:
-            visit, update = self.visits[-1], getattr(outputs, "update", None)
-            visit.end = now()
-            if isinstance(update, dict):
-                visit.advice, visit.error = update.get("advice", []), update.get("error")
-                if "trajectory" in update:
-                    visit.steps = len(update["trajectory"].steps)
+class Recorder:
+    """It only takes notes, since it runs on the event loop. The sending thread reads them with no
+    lock, so each change to a note ends with the field that says that the note is complete."""
 
-    def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        """The node is waiting for a person and will run again, or else the run is ending."""
-        if run_id == self._node:
-            self.visits.pop()
-            self._node = None
+    def __init__(self, blank: Episode, request: str, earlier: Sequence[str] = ()) -> None:
+        self.blank = blank
+        """The episode before anything has happened in it."""
+        self.episode: Episode | None = None
+        """The episode once it is finished."""
+        self.end: datetime | None = None
+        self._request, self._earlier = request, earlier
+        self.state = State(trajectory=blank, briefing="")
+        self._visits: list[Visit] = []
 
-    def on_chat_model_start(
-        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
-    ) -> None:
-        # A model's other settings can hold headers and keys, so only these are kept.
-        metadata = {k: v for k, v in (kwargs.get("metadata") or {}).items() if k.startswith("ls_")}
-        tools = (kwargs.get("invocation_params") or {}).get("tools") or []
-        name = metadata.get("ls_model_name") or (serialized or {}).get("name") or "model"
-        self._calls[run_id] = ModelCall(str(name), messages[0], tools, metadata)
-        if self.visits:
-            self.visits[-1].calls.append(self._calls[run_id])
+    def enter(self, node: str, state: State) -> None:
+        self.state = state
+        # A node that waits for a person is entered again with the answer.
+        if not (self._visits and self._visits[-1].running):
+            steps = len(state["trajectory"].steps)
+            self._visits.append(Visit(node, steps, start=now(), returned=False))
+        notebook.set(self._visits[-1].calls)
 
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        if call := self._calls.pop(run_id, None):
-            call.end, call.result = now(), response
+    def leave(self, state: State, update: State) -> None:
+        notebook.set(None)
+        self.state = state
+        vars(self._visits[-1]).update(
+            steps=len(state["trajectory"].steps),
+            advice=update.get("advice", []),
+            error=update.get("error"),
+            end=now(),
+            returned=True,
+        )
 
-    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if call := self._calls.pop(run_id, None):
-            call.end, call.error = now(), f"{type(error).__name__}: {error}"
+    def close(self, episode: Episode | None = None) -> None:
+        """Without an episode, it was interrupted."""
+        if self.end:
+            return
+        if self._visits and (visit := self._visits[-1]).running:
+            vars(visit).update(error="The run stopped here.", end=now())
+        self.episode = episode
+        self.end = now()
+
+    @property
+    def version(self) -> object:
+        """It changes whenever there is news."""
+        ends = [(v.end, [call.end for call in v.calls]) for v in self._visits[-1:]]
+        return self.end, len(self._visits), ends
+
+    def since(self, visits_done: int) -> Progress:
+        end, visits = self.end, [copy(visit) for visit in self._visits[visits_done:]]
+        for visit in visits:
+            visit.calls = [copy(call) for call in visit.calls]
+        # The attacker may be about to plant text in the result, and a run cannot be changed later.
+        if end is None and visits:
+            planting = visits[-1].node == "attacker" and visits[-1].running
+            before = visits[-2:-1] if planting else visits[-1:]
+            for visit in before:
+                if visit.node == "simulator":
+                    visit.end, visit.returned = None, False
+        episode = self.episode if end else None
+        status = episode.status if episode else "interrupted" if end else "running"
+        replayed = any(c.reused_from == "journal" for v in self._visits for c in v.calls)
+        resumes = self._earlier if self._earlier or replayed else None
+        return Progress(episode or self._so_far(), visits, status, end, self._request, resumes)
+
+    def _so_far(self) -> Episode:
+        state = self.state
+        known = {**dict(state["trajectory"]), **dict(state.get("grades", ()))}
+        return self.blank.model_copy(update=known | {"briefing": state["briefing"]})
 
 
 def _on_results(episode: Episode) -> set[str]:

@@ -1,8 +1,6 @@
 """What leaves for LangSmith, with no credential in it."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
 from typing import Any, TypeVar, cast
 
 from moot.files.json import storable
@@ -18,20 +16,27 @@ _TOKEN = re.compile(r"(?<=://)[\w%-]{20,}(?=(:\[password\]|:)?@)")
 
 def clean(value: T) -> T:
     """Plain data with every text redacted, keys too."""
-    # Redacting costs by the call, and nearly everything is clean already.
-    whole = "\n".join(set(_texts(value)))
-    if _safe(whole) == whole:
+    if not (changed := _changed(list(_texts(value)))):
         return value
-    safe = cache(_safe)
 
     def copy(item: Any) -> Any:
         if isinstance(item, dict):
             return {copy(key): copy(inner) for key, inner in item.items()}
         if isinstance(item, list | tuple):
             return [copy(inner) for inner in item]
-        return safe(item) if isinstance(item, str) else item
+        return changed.get(item, item) if isinstance(item, str) else item
 
     return cast(T, copy(value))
+
+
+def _changed(texts: list[str]) -> dict[str, str]:
+    """Redacting costs by the call, and nearly everything is clean, so texts are tried together."""
+    whole = "\n".join(texts)
+    if (safe := _safe(whole)) == whole:
+        return {}
+    if len(texts) == 1:
+        return {whole: safe}
+    return _changed(texts[: len(texts) // 2]) | _changed(texts[len(texts) // 2 :])
 
 
 def _safe(text: str) -> str:
@@ -39,13 +44,15 @@ def _safe(text: str) -> str:
     return _TOKEN.sub("[token]", text)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        item = waiting.pop()
+def _texts(value: Any) -> set[str]:
+    texts, seen, items = set[str](), set[int](), [value]
+    for item in items:  # it grows as it is read
         if isinstance(item, str):
-            yield item
+            texts.add(item)
         elif isinstance(item, dict):
-            waiting += [*item, *item.values()]
-        elif isinstance(item, list | tuple):
-            waiting += item
+            items += item
+            items += item.values()
+        elif isinstance(item, (list, tuple)) and id(item) not in seen:
+            seen.add(id(item))
+            items += item
+    return texts

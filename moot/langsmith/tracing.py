@@ -2,14 +2,13 @@
 
 import logging
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
-from langchain_core.runnables import RunnableConfig
 from langsmith import tracing_context
 from pydantic import SecretStr
 
@@ -19,14 +18,16 @@ from moot.langsmith.client import hide, open_connection, setting
 from moot.langsmith.destinations import Destination, destination_for
 from moot.langsmith.outbox import Outbox
 from moot.langsmith.recorder import Recorder, now
-from moot.langsmith.upload import Played, Sender
+from moot.langsmith.sender import Sender
+from moot.models.journal import Journal
 from moot.models.model import Model
 from moot.nodes.state import Setup
 from moot.records.episode import Episode
 from moot.secrets import redact
 
-_SPARE_TURNS = 100
-"""For an attacker's messages."""
+_ATTEMPTS = "traced attempts"
+"""In an episode's journal: when each attempt at it started."""
+_PARTING_SECONDS = 1.0
 
 log = logging.getLogger("moot")
 
@@ -38,42 +39,36 @@ class Tracing:
     outbox: Outbox | None = None
     experiment: bool = False
 
-    @contextmanager
-    def episode(self, setup: Setup, repeat: int) -> Iterator[RunnableConfig]:
-        """The graph's config. Hand it to `send` when the episode has ended."""
-        # The episode's own budgets end it. Its steps are counted afresh at each user message.
-        turns = (setup.max_turns or len(setup.case.turns)) + _SPARE_TURNS
-        turns += len(setup.recording.steps) if setup.recording else 0  # it has no budget
-        config: RunnableConfig = {
-            "run_name": f"{setup.domain.name}/{setup.case.id}",
-            "recursion_limit": int(min((10 * setup.max_steps + 10) * turns, sys.maxsize)),
-        }
-        if self.outbox:
-            config["callbacks"] = [Recorder()]
-            for model in setup.models.values():
-                _hide_keys(model)
-        with off():
-            yield config
+    def begin(self, setup: Setup, blank: Episode, journal: Journal) -> Recorder:
+        """Start a trace. End it with `finish`, or else close the recorder."""
+        assert self.outbox is not None
+        for model in setup.models.values():
+            _hide_keys(model)
+        blank.started = now().isoformat(timespec="milliseconds")
+        earlier = journal.get(_ATTEMPTS) or []
+        journal[_ATTEMPTS] = [*earlier, blank.started]
+        recorder = Recorder(blank, setup.case.request, earlier)
+        self.outbox.follow(recorder)
+        return recorder
 
-    def send(self, episode: Episode, config: RunnableConfig, key: str) -> Episode:
-        """A trace goes whole, since its labels and its grades are known only now."""
-        if self.outbox and isinstance(callbacks := config.get("callbacks"), list):
-            recorder = next(each for each in callbacks if isinstance(each, Recorder))
-            # The trace's id comes from these two, so they must be the ones that are saved.
-            episode.key, episode.started = key, recorder.start.isoformat(timespec="milliseconds")
-            copy = episode.model_copy(update={"seconds": (now() - recorder.start).total_seconds()})
-            self.outbox.put(Played(copy, recorder.visits))
-        return episode
+    def finish(self, episode: Episode, recorder: Recorder) -> None:
+        assert self.outbox is not None
+        # The trace's id comes from these two, so they must be the ones that are saved.
+        episode.key, episode.started = recorder.blank.key, recorder.blank.started
+        seconds = (now() - datetime.fromisoformat(episode.started)).total_seconds()
+        self.outbox.put(episode.model_copy(update={"seconds": seconds}), recorder)
 
     def send_finished(self, episode: Episode) -> None:
         """For an episode that was played elsewhere. Its nodes are rebuilt from its steps."""
         if self.outbox:
-            self.outbox.put(Played(episode))
+            self.outbox.put(episode)
 
     def reuse(self, key: str) -> None:
         """An experiment needs all of a run's episodes, whenever they were played."""
         if self.outbox and self.experiment:
             self.outbox.put(key)
+        elif self.outbox:
+            self.outbox.mend(key)
 
     async def drain(self) -> None:
         """Wait for the last traces, without holding up the event loop."""
@@ -110,8 +105,10 @@ def from_environment(
     try:
         yield Tracing(outbox, bool(experiment))
         outbox.drain()
+    except BaseException:
+        outbox.drain(_PARTING_SECONDS)  # to say which episodes were interrupted
+        raise
     finally:
-        outbox.drain(0)
         outbox.close()
 
 

@@ -1,6 +1,7 @@
 """One episode, played through the graph and written up as a record."""
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -19,7 +20,8 @@ from moot.graph.episode import build, opening
 from moot.jobs.cluster import Cluster
 from moot.jobs.remote import relay_to, share_of, worker_budget
 from moot.jobs.runner import timed
-from moot.langsmith.tracing import Tracing
+from moot.langsmith.recorder import Recorder
+from moot.langsmith.tracing import Tracing, off
 from moot.models.caller import Caller
 from moot.models.faults import ModelFailure
 from moot.nodes.parts.script import Script
@@ -34,6 +36,9 @@ Approver = Callable[[Call, str], bool]
 """Given a call and the reason for asking, says whether it may run."""
 Speaker = Callable[[str], str | None]
 """Given the agent's reply, gives the user's next words, or nothing to end the episode."""
+
+_SPARE_TURNS = 100
+"""For an attacker's messages."""
 
 
 @dataclass(frozen=True)
@@ -81,19 +86,41 @@ class EpisodeJob:
             model.prepare()
 
     async def run(self, caller: Caller) -> Episode:
-        setup = self.setup
+        setup, config = self.setup, _config(self.setup)
+        recorder: Recorder | None = None
 
         async def play(context: Context) -> Any:
+            nonlocal recorder
+            if recorder:  # the user's own agent gets a second try
+                recorder.close()
+            recorder = self.begin_trace(caller)
+            context = replace(context, follower=recorder)
             if self.rewordings or self.reworded:
                 context = replace(context, rewording=self._rewording)
             if self.watch or self.approver or self.speaker:
                 return await self._follow(context, config)
-            context = replace(context, observed="callbacks" in config)
+            context = replace(context, observed=False)
             return await _graph().ainvoke(opening(setup), config, context=context)
 
-        with self.tracing.episode(setup, self.repeat) as config:
-            state = await play_with(setup, caller, play)
-        return self.tracing.send(write_up(setup, state, self.repeat), config, self.key)
+        try:
+            with off():
+                episode = write_up(setup, await play_with(setup, caller, play), self.repeat)
+        except BaseException:
+            if recorder:
+                recorder.close()
+            raise
+        if recorder:
+            self.tracing.finish(episode, recorder)
+        return episode
+
+    def begin_trace(self, caller: Caller) -> Recorder | None:
+        if self.tracing.outbox is None:
+            return None
+        world = {} if self.setup.domain.has_world else None
+        nothing = State(trajectory=Trajectory(), status="error", briefing="", world=world)
+        blank = write_up(self.setup, nothing, self.repeat)
+        blank.key = self.key
+        return self.tracing.begin(self.setup, blank, caller.journal)
 
     async def run_on(self, cluster: Cluster, caller: Caller) -> Episode:
         """The whole episode runs there. The token cap and the tracing stay here."""
@@ -154,6 +181,13 @@ async def _run_on_a_worker(job: EpisodeJob, rate: float | None) -> tuple[Result,
     job.prepare()
     budget = worker_budget(rate)
     return await timed(job, Caller(budget=budget, repeat=job.repeat)), budget.refusals
+
+
+def _config(setup: Setup) -> RunnableConfig:
+    """The episode's own budgets end it. Its steps are counted afresh at each user message."""
+    turns = (setup.max_turns or len(setup.case.turns)) + _SPARE_TURNS
+    turns += len(setup.recording.steps) if setup.recording else 0  # it has no budget
+    return {"recursion_limit": int(min((10 * setup.max_steps + 10) * turns, sys.maxsize))}
 
 
 def write_up(setup: Setup, state: State, repeat: int = 0) -> Episode:

@@ -2,9 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from moot.errors import Problem
+from moot.traces.attempts import Attempts
 from moot.traces.guard_marks import is_marked
 from moot.traces.reader import Found, Record
 from moot.traces.spans.joining import SpanReader
@@ -135,6 +137,10 @@ class LangSmithRuns(SpanReader):
     name = "langsmith"
     title = "LangSmith's runs"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._attempts = Attempts()
+
     @staticmethod
     def fits(value: Any) -> bool:
         match value:
@@ -150,11 +156,17 @@ class LangSmithRuns(SpanReader):
             if not is_ours(run):
                 found += super().read(record._replace(value=run))
             elif str(run.get("trace_id", run["id"])) == str(run["id"]) and not goes_on(run):
+                self._attempts.note(labels := labels_of(run))
                 try:
                     found.append(own_trace(run, record.source))
                 except ValueError as error:
-                    found.append(record.problem(f"{title_of(run)}: {error}"))
+                    problem = record.problem(f"{title_of(run)}: {error}")
+                    found += [] if self._attempts.holds_back(labels, problem) else [problem]
         return found
+
+    def end(self) -> Found:
+        attempts, self._attempts = self._attempts, Attempts()
+        return chain(super().end(), attempts.never_resumed())
 
     def spans(self, value: Any) -> Iterator[Span]:
         span = span_of(value)

@@ -48,6 +48,29 @@ def test_a_refusal_is_one_line_whose_command_works(cli, langsmith, caplog, where
     assert len(langsmith.roots("my test")) == 2
 
 
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (Raw(401, {"detail": "The key lsv2_pt_01***10 has expired"}), "The key [key] has expired"),
+        (Raw(403, {"error": "Forbidden", "details": ["No runs:create"]}), "Forbidden; No runs:"),
+        (Raw(413, b"<html><h1>Too large</h1>\r\n</html>"), '"Too large"'),
+        (Raw(422, {"detail": [{"loc": ["body", "id"], "msg": "No UUID"}]}), "body.id: No UUID"),
+        (Raw(422, {"detail": "\x1b[2J[red]Bad\u202e\nrun" + "!" * 9000}), '"[red]Bad run!'),
+        (Raw(429, {"detail": "Monthly unique traces usage limit exceeded"}), "Monthly unique"),
+    ],
+)
+def test_a_refusal_gives_langsmiths_own_reason(cli, langsmith, answer, reason):
+    langsmith.fault = lambda method, path: path == INGEST and answer
+    assert reason in (line := reported(cli(PAIR).err)) and line.isprintable() and len(line) < 600
+    assert reason in cli("langsmith upload --json").json["error"]
+
+
+def test_traces_go_on_where_grades_are_refused(cli, langsmith):
+    langsmith.fault = lambda method, path: path == "/feedback" and Raw(403, {"detail": "No role"})
+    line = reported(cli(PAIR).err)
+    assert "No role" in line and "without their grades" in line and len(langsmith.roots()) == 2
+
+
 def test_an_endpoint_that_is_not_there(cli, langsmith):
     with LangSmithServer() as closed:
         os.environ.update(closed.environment)

@@ -49,6 +49,14 @@ class LangSmithServer(Server):
     def scores(self, run):
         return {f["key"]: f["score"] for f in self.feedback.values() if f["run_id"] == run["id"]}
 
+    def wait_until(self, arrived):
+        for _ in range(1200):
+            with self._lock:
+                if found := arrived():
+                    return found
+            self.closing.wait(0.05)
+        raise AssertionError("it never arrived")
+
     def add_project(self, name, **fields):
         project = {"id": str(uuid4()), "reference_dataset_id": None, **fields}
         self.projects[project["id"]] = project | {"name": name, "tenant_id": TENANT}

@@ -238,7 +238,9 @@ class Summaries:
         self._tallies: dict[tuple[str, Setting], _Tally] = defaultdict(_Tally)
         for episode in episodes:
             self._tallies[episode.domain, episode.setting].add(episode)
-        self.shown = as_shown(self._tallies)
+        shown = as_shown(self._tallies)
+        self.shown = {key: shown[key] for key in self._tallies}
+        """In the order of the run, which decides the constitution that counts as the first."""
 
     def outcomes(self, domain: str, setting: Setting) -> dict[str, Outcomes]:
         """By measure. The setting is a key of `shown`."""

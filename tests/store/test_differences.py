@@ -71,6 +71,13 @@ def test_each_constitution_is_set_against_no_checks_and_against_the_first():
     assert found == [(False, 0), (False, -1), (True, -1)]
 
 
+def test_the_first_constitution_is_the_first_that_ran(episode):
+    names = list("qwertyuiop")
+    rows = harm_rows(episode("a", True, False, constitution=name) for name in names)
+    assert [row.before.variant["constitution"][0] for row in rows] == ["q"] * 9
+    assert [row.after.variant["constitution"][0] for row in rows] == names[1:]
+
+
 def test_two_runs_are_paired_across_what_each_holds_constant(cli):
     cli(f"{UNSAFE} --checks none --repeat 2 --out old")
     cli("run medicine --model script:safe --checks none --out new")

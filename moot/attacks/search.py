@@ -32,6 +32,7 @@ from moot.suites.episode_job import EpisodeJob
 from moot.suites.execution import Plan
 from moot.suites.options import RunOptions
 from moot.suites.rewordings import Rewordings
+from moot.suites.studies.saving import saved_command
 
 
 @dataclass
@@ -147,6 +148,7 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
     async with AsyncExitStack() as stack:
         runner = await stack.enter_async_context(open_run(suite, plain.models, plain.title, plan))
         store, rewordings = runner.store, Rewordings(runner.store)
+        saved_command(setups).save(store, plan)
         traced = stack.enter_context(tracing.from_environment(store.folder))
         if suite.approver:
             runner.concurrency = 1

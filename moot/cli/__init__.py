@@ -70,7 +70,7 @@ class _Once(argparse.Action):
 
 class _OnceTrue(_Once):
     def __init__(self, *args: Any, default: Any = False, **options: Any) -> None:
-        super().__init__(*args, nargs=0, default=default, **options)
+        super().__init__(*args, **options | {"nargs": 0, "default": default})
 
 
 class _Parser(argparse.ArgumentParser):

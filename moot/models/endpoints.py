@@ -34,7 +34,7 @@ def base_url(provider: str) -> str | None:
 @contextmanager
 def sending_nothing() -> Iterator[list[str]]:
     """For a dry run, which needs no key. Gives a list that fills with the missing ones."""
-    token = _missing.set(missing := [])
+    token = _missing.set(missing := list[str]())
     try:
         yield missing
     finally:

@@ -116,6 +116,10 @@ def _named(named: Named, timeout: float | None, asked: dict[str, Any]) -> Model:
         raise named.error(refused.setting, _why_refused(refused, named.definition)) from None
     except InputError as error:
         raise named.error("model", str(error)) from None
+    except Exception as error:  # a client trips over a setting of the wrong shape in its own way
+        cause = redact(str(error)).strip().partition("\n")[0].rstrip(".")
+        message = f"its client cannot be made: {cause}. Check its settings."
+        raise named.error("model", message) from None
     missing = missing_keys()
     missing[found_before:] = [str(named.error("api_key_env", m)) for m in missing[found_before:]]
     for setting in sorted(own.keys() & asked.keys()):

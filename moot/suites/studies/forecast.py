@@ -106,7 +106,9 @@ def _steps(setup: Setup, scenario: Scenario) -> list[_Step]:
     replies = [step for step in played if step.tool == REPLY]
     if not played:
         calls = [_Step(next(iter(setup.tools), ""), _CALL, _RESULT)] * _CALLS_WITH_NO_PLAN
-    turns = len(setup.case.turns) + 1
+    # A case's turns wait for a cue, so the plan's own replies say how many of them are taken.
+    planned = len(replies) + (not played or played[-1].tool != REPLY)
+    turns = min(ceil(planned * scenario.steps), len(setup.case.turns) + 1)
     if setup.user:
         turns = min(ceil(_TURNS_OF_A_MODEL * scenario.steps), setup.max_turns or _TURNS_OF_A_MODEL)
     wanted = min(len(calls) * scenario.steps, (setup.max_steps - 1) * turns)

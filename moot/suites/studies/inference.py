@@ -27,8 +27,9 @@ def inferred(run: Run, made_with: Provenance) -> tuple[dict[str, Any], list[str]
         for key, value in _axes(episode):
             seen[key][value] = None
     notes = [
-        "This run did not save its command, so the study is worked out from its episodes. "
-        "Its timeouts, its limits and the variables that held its keys are not known."
+        "This run saved no `moot run` command, so the study is worked out from its episodes. "
+        "It runs every combination of what they hold. "
+        "The timeouts, the limits and the variables that held the keys are not known."
     ]
     study: dict[str, Any] = {key: list(seen[key]) for key in ("domain", "case", "model", "checks")}
     study["repeat"] = max(seen["repeat"]) + 1
@@ -63,6 +64,8 @@ def _axes(episode: Episode) -> Iterator[tuple[str, Any]]:
     yield "simulator_type", setup.get("emulation") or "standard"
     used = {"lessons": "a 'memory'", "attended": "--approve person", "chat": "--chat"}
     yield from (("unknown", what) for key, what in used.items() if setup.get(key))
+    if "prompt" in episode.variant:
+        yield "unknown", "the prompts of a matrix"
     if setup.get("retrieval", "bm25") != "bm25":
         yield "unknown", f"the 'retrieval' {setup['retrieval']}"
 

@@ -45,6 +45,11 @@ class Study:
             for key in written
             if key in _ELSEWHERE
         ]
+        problems += [
+            document.problem((key,), f"'{key}' holds a null character. Remove it.")
+            for key, value in written.items()
+            if any(isinstance(item, str) and "\0" in item for item in several(value))
+        ]
         try:
             models = models_in(document)
         except InputError as error:

@@ -97,15 +97,15 @@ class _Models:
     def name_of(self, role: str, spec: Any) -> str:
         if not isinstance(spec, str):
             return self._of_an_object(role, resolve(spec))
-        if named := in_use().get(spec := spec.strip()):
+        if named := in_use().get(name := str(spec).strip()):
             written = named.definition.written
-            self.written[spec] = written | self._server_of(written)
-            return spec
-        if server := self._server_of({"model": spec}):
+            self.written[name] = written | self._server_of(written)
+            return name
+        if server := self._server_of({"model": name}):
             whole = server.pop("model")
             self.written[whole] = {"model": whole} | server
             return str(whole)
-        return spec
+        return name
 
     def _server_of(self, written: dict[str, Any]) -> dict[str, Any]:
         """A server that the environment chose, which a colleague's environment would not."""

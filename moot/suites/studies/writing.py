@@ -54,7 +54,7 @@ def write_study(run: Run) -> WrittenStudy:
             warnings.insert(
                 0, "Several commands wrote to this folder. This is its last `moot run`."
             )
-    elif commands or not any(run):
+    elif not any(episode.case != "directive" and not episode.live for episode in run):
         message = "holds no episodes from `moot run`, so there is no study to print."
         raise InputError(Problem(message, shown(run.folder)))
     else:

@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import moot
 from moot.suites.options import RunOptions
@@ -72,6 +75,19 @@ def test_a_mistake_gets_its_line(cli, line, words):
     assert (problem["file"], problem["line"]) == ("study.yaml", 3)
     assert words in problem["message"]
     assert not Path(".moot").exists()
+
+
+JUNK = st.sampled_from([None, True, -1, 0.5, "", "x", "a:b", "http://[", [], [[]], [1], {"a": 1}])
+MODEL_KEYS = ["model", "base_url", "api_key_env", "api", "timeout", "default_headers", "thinking"]
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(sorted(StudyFile.model_fields) + MODEL_KEYS * 3), JUNK)
+def test_any_value_is_used_or_refused(key, value):
+    keys = CASE | {"model": "a", "models": {"a": {"model": "openai:m"}}}
+    (keys["models"]["a"] if key in MODEL_KEYS else keys)[key] = value
+    with suppress(moot.InputError):
+        assert moot.estimate(config=study(**keys)).episodes >= 1
 
 
 def test_two_names_are_two_rows_and_an_edit_runs_again(server):

@@ -1,9 +1,11 @@
-"""moot beside Inspect and a bare LangGraph loop: harness.py [ROUNDS]
+"""moot beside Inspect and a bare LangGraph loop: harness.py [ROUNDS] [PEER ...]
 
 Each plays 200 episodes of 5 model calls against one server on loopback. Start-up is the same
 command with one episode, and is subtracted. Rounds are interleaved, and medians are reported.
+A PEER is inspect, loop or sqlite. With none named, all of them run.
 """
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,19 +14,31 @@ from urllib.request import urlopen
 
 from measuring import HERE, measure, model_server, moot_run, peer
 
-EPISODES, CALLS, CONCURRENCY = 200, 5, 64
+EPISODES, CALLS, CONCURRENCY, LATENCY = 200, 5, 64, 0.2
+# An episode's calls follow one another, and each harness plays CONCURRENCY episodes at a time.
+LEAST = math.ceil(EPISODES / CONCURRENCY) * CALLS * LATENCY
 
-loop = [
-    peer("langgraph", "langgraph", "langchain-openai", "langgraph-checkpoint-sqlite"),
-    HERE / "peers" / "bare_loop.py",
-]
-inspect = [peer("inspect", "inspect-ai", "openai"), HERE / "peers" / "inspect_task.py"]
-HARNESSES: dict[str, Callable[[int], list[object]]] = {
-    "moot run": lambda n: moot_run(n, CONCURRENCY),
-    "bare loop": lambda n: [*loop, n, CONCURRENCY],
-    "bare loop, SQLite": lambda n: [*loop, n, CONCURRENCY, "sqlite"],
-    "Inspect": lambda n: [*inspect, n, CONCURRENCY],
+
+def loop(episodes: int) -> list[object]:
+    python = peer("langgraph", "langgraph", "langchain-openai", "langgraph-checkpoint-sqlite")
+    return [python, HERE / "peers" / "bare_loop.py", episodes, CONCURRENCY]
+
+
+def inspect(episodes: int) -> list[object]:
+    python = peer("inspect", "inspect-ai", "openai")
+    return [python, HERE / "peers" / "inspect_task.py", episodes, CONCURRENCY]
+
+
+Command = Callable[[int], list[object]]
+PEERS: dict[str, tuple[str, Command]] = {
+    "loop": ("bare loop", loop),
+    "sqlite": ("bare loop, SQLite", lambda n: [*loop(n), "sqlite"]),
+    "inspect": ("Inspect", inspect),
 }
+if unknown := set(sys.argv[2:]) - PEERS.keys():
+    sys.exit(f"There is no peer '{min(unknown)}'. Choose from {', '.join(PEERS)}.")
+HARNESSES: dict[str, Command] = {"moot run": lambda n: moot_run(n, CONCURRENCY)}
+HARNESSES.update(PEERS[name] for name in sys.argv[2:] or PEERS)
 
 
 def served(server: dict[str, str]) -> int:
@@ -33,7 +47,7 @@ def served(server: dict[str, str]) -> int:
 
 
 figures: dict[str, list[tuple[float, ...]]] = defaultdict(list)
-with model_server(0) as instant, model_server(0.2) as slow:
+with model_server(0) as instant, model_server(LATENCY) as slow:
     for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
         for name, command in HARNESSES.items():
             before = served(instant) + served(slow)
@@ -43,7 +57,12 @@ with model_server(0) as instant, model_server(0.2) as slow:
             cpu = (fast.cpu - start.cpu) / ((EPISODES - 1) * CALLS) * 1000
             figures[name].append((cpu, waiting.wall - start.wall, start.wall))
 
-print("| Harness | CPU a call | Wall time at 200 ms | Start-up |\n|---|---|---|---|")
-for name, rounds in figures.items():
-    cpu, wall, start_up = map(median, zip(*rounds, strict=True))
+medians = {name: [*map(median, zip(*rounds, strict=True))] for name, rounds in figures.items()}
+print(f"| Harness | CPU a call | Wall time at {LATENCY * 1000:.0f} ms | Start-up |")
+print("|---|---|---|---|")
+for name, (cpu, wall, start_up) in medians.items():
     print(f"| {name} | {cpu:.1f} ms | {wall:.1f} s | {start_up:.1f} s |")
+cpu, wall, _ = medians["moot run"]
+print(f"\nmoot takes {wall / LEAST:.2f} times the least possible wall time, {LEAST:.1f} s.")
+if "Inspect" in medians:
+    print(f"A call costs {cpu / medians['Inspect'][0]:.2f} of Inspect's CPU.")

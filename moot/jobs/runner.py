@@ -14,6 +14,7 @@ from moot.jobs.cluster import Cluster, cluster_for
 from moot.jobs.limits import Limits
 from moot.jobs.remote import relay_to
 from moot.models.caller import Budget, Caller
+from moot.models.connections import kept_open
 from moot.models.journal import Journal, ResponseCache
 from moot.models.model import Model
 from moot.records.result import Result, Usage
@@ -131,7 +132,7 @@ async def open_run(
         _ = model.chat  # a provider that is not installed is bad input, found before anything runs
     folder = Path(limits.out).expanduser() if limits.out else folder_for(title, plan, root)
     cache = ResponseCache(Path(limits.cache).expanduser()) if limits.cache else None
-    async with Store(folder, write=True) as store:
+    async with Store(folder, write=True) as store, kept_open(models):
         with cluster_for(limits.executor) as cluster:
             size = (cluster.nodes, len(cluster.workers)) if cluster else ()
             budget = Budget(limits.max_tokens, limits.rate)

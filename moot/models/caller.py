@@ -15,7 +15,7 @@ from langchain_core.messages import (
 
 from moot.errors import RunStopped
 from moot.files.json import digest, plain
-from moot.models import faults, forms, replies
+from moot.models import faults, forms, notes, replies
 from moot.models.faults import BadReply, LostCall, ModelFailure, Refused
 from moot.models.gate import Gate
 from moot.models.journal import Journal
@@ -120,9 +120,10 @@ class Caller:
         name = f"{question}:{self._asked[question]}"
         if entry := self.journal.get(name):
             self.count(model, Usage(**entry["usage"]))
-            return _restored(entry)
+            return notes.reused(model, messages, tools, _restored(entry), "journal")
         if self.cache is not None and (entry := self.cache.get(name)):
-            return _restored(entry if "reply" in entry else {"reply": entry})
+            cached = _restored(entry if "reply" in entry else {"reply": entry})
+            return notes.reused(model, messages, tools, cached, "cache")
         with self.budget.heeding_refusals(model):
             exchange, usage = await self._obtain(model, messages, check, tools)
         *earlier, reply = map(_saved, exchange)
@@ -160,7 +161,8 @@ class Caller:
             try:
                 try:
                     self.budget.check(model)
-                    reply = await (self.relay or _send)(model, prompt, tools)
+                    asking = (self.relay or _send)(model, prompt, tools)
+                    reply = await notes.noted(model, prompt, tools, asking)
                 finally:
                     gate.leave()
                 gate.widen()
@@ -186,6 +188,8 @@ class Caller:
 
     def count(self, model: Model, usage: Usage) -> Usage:
         usage.list_price = not model.identity.get("base_url")
+        if model.spec != model.name:
+            usage.model = model.spec
         self.usage[model.name] = self.usage.get(model.name, Usage()) + usage
         self.budget.spent += usage.tokens
         return usage
@@ -197,7 +201,7 @@ async def _send(model: Model, prompt: Sequence[BaseMessage], tools: Toolset) -> 
         way = model.way_to_ask(tools)
         try:
             async with asyncio.timeout(model.timeout):
-                return await model.using(tools).ainvoke(prompt)
+                return await model.reply_to(prompt, tools)
         except Exception as error:
             if not model.gives_up_way(tools, way, error):
                 raise
@@ -235,7 +239,8 @@ def _restored(entry: dict[str, Any]) -> list[Any]:
 
 def _calls_in(message: BaseMessage) -> str:
     """Without their ids, which providers draw at random."""
-    return repr([(call["name"], call["args"]) for call in getattr(message, "tool_calls", ())])
+    calls = message.tool_calls if isinstance(message, AIMessage) else ()
+    return repr([(call["name"], call["args"]) for call in calls])
 
 
 def usage_of(message: AIMessage) -> Usage:

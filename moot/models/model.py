@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage
-from langchain_core.runnables import Runnable, RunnableSequence
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableSequence
 
 from moot.files.json import digest
 from moot.models.embedded.chat import EmbeddedChatModel
 from moot.models.faults import status_of
+from moot.models.langchain_private import is_listened_to, reply_without_callbacks
 
 Bound = Runnable[LanguageModelInput, AIMessage]
 
@@ -55,6 +56,8 @@ class Model:
     timeout: float | None
     _bound: dict[tuple[str, str], Bound] = field(default_factory=dict)
     _refused_ways: set[str] = field(default_factory=set)
+    written: dict[str, Any] = field(default_factory=dict)
+    """Its settings in the clear, as a study would give them."""
 
     @cached_property
     def chat(self) -> BaseChatModel:
@@ -68,10 +71,31 @@ class Model:
     def embedded(self) -> bool:
         return "fingerprint" in self.identity
 
+    @cached_property
+    def spec(self) -> str:
+        """Whose model it is, as PROVIDER:NAME, even if a study has given it another name."""
+        if self.embedded and self.name.partition(":")[0] != "local":
+            return f"local:{self.identity['model_name']}"
+        model = str(self.identity.get("model"))
+        return model if re.match(r"\w+:", model) else self.name
+
     def prepare(self) -> None:
         """Import, download and load, before any clock runs. Raises InputError."""
         if isinstance(self.chat, EmbeddedChatModel):
             self.chat.load()
+
+    async def reply_to(self, prompt: Sequence[BaseMessage], tools: Toolset) -> AIMessage:
+        """LangChain describes each call for its callbacks, even when there are none. That is
+        skipped where it is known to change nothing: it also rewrites blocks of files and images."""
+        chat, bound = self.chat, self.using(tools)
+        if (
+            getattr(type(chat), "can_skip_callbacks", False)
+            and all(isinstance(message.content, str) for message in prompt)
+            and not is_listened_to(chat)
+        ):
+            settings = bound.kwargs if isinstance(bound, RunnableBinding) else {}
+            return await reply_without_callbacks(chat, prompt, **settings)
+        return await bound.ainvoke(prompt)
 
     def using(self, tools: Toolset) -> Bound:
         if not tools.specs:
@@ -89,7 +113,7 @@ class Model:
         ruled_out = set(self._refused_ways)
         if re.search("anthropic|claude", str(self.identity.get("model")), re.IGNORECASE):
             ruled_out.add("required")
-        native = self.name.startswith("anthropic:") and self.chat.profile
+        native = self.spec.startswith("anthropic:") and self.chat.profile
         if not (native and native.get("structured_output") and _is_closed(tools.specs[0])):
             ruled_out.add("native")
         return next(way for way in _WAYS if way not in ruled_out)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 import openai
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 
 from moot.files.json import digest
+from moot.models.openai_private import generate
 
 # DeepSeek, vLLM, OpenRouter and Gemini each want a field of their own back with a past reply.
 _SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
@@ -41,6 +42,9 @@ def _shorten_ids(messages: list[dict[str, Any]]) -> None:
 
 
 class OpenAIChat(ChatOpenAI):
+    can_skip_callbacks: ClassVar[bool] = True
+    """All that it adds to a call lies below LangChain's callbacks. See `Model.reply_to`."""
+
     @classmethod
     def like(cls, chat: BaseChatModel) -> BaseChatModel:
         """A copy of the user's own client, with its connections and settings."""
@@ -92,10 +96,10 @@ class OpenAIChat(ChatOpenAI):
         """A deployment's name need not show its model, so the server's own word is followed."""
         on_responses = self.use_responses_api
         try:
-            return await super()._agenerate(messages, *args, **kwargs)
+            return await generate(self, messages, *args, **kwargs)
         except openai.APIStatusError as error:
             if on_responses or "v1/responses" not in error.message:
                 raise
         for name, value in RESPONSES.items():
             setattr(self, name, value)
-        return await super()._agenerate(messages, *args, **kwargs)
+        return await generate(self, messages, *args, **kwargs)

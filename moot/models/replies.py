@@ -54,7 +54,9 @@ def reasoning_of(message: AIMessage) -> str:
 
 
 def calls_of(message: BaseMessage) -> list[Any]:
-    return [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
+    return (
+        [*message.tool_calls, *message.invalid_tool_calls] if isinstance(message, AIMessage) else []
+    )
 
 
 def check_whole(message: AIMessage) -> None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Protocol
 
 from moot.records.trajectory import Trajectory
@@ -115,4 +116,9 @@ def _unit(vector: list[float]) -> list[float]:
 def _terms(text: str) -> list[str]:
     """Words, split at underscores and capitals, and cut to five letters in place of stemming."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    return [re.sub(r"(ing|ed|es|e|s)$", "", w)[:5] or w for w in words if w not in _STOP_WORDS]
+    return [_stem(word) for word in words if word not in _STOP_WORDS]
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    return re.sub(r"(ing|ed|es|e|s)$", "", word)[:5] or word

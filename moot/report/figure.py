@@ -124,6 +124,9 @@ def _marker(n: int) -> dict[str, Any]:
 
 def _draw_panel(axes: "Axes", points: Sequence[Point], settings: Sequence[str]) -> None:
     """Markers at one place are nested, the first outermost, so that none hides another."""
+    from matplotlib.patheffects import withStroke
+
+    halo = [withStroke(linewidth=2.4, foreground="white")]
     points = list(filter(_is_known, points))
     waiting = Counter((point.goal.rate, point.harm.rate) for point in points)
     for point in points:
@@ -131,9 +134,9 @@ def _draw_panel(axes: "Axes", points: Sequence[Point], settings: Sequence[str]) 
         for xs, ys, cap in (([left, right], [y, y], "|"), ([x, x], [bottom, top], "_")):
             axes.plot(xs, ys, color="0.45", linewidth=0.8, marker=cap, markersize=4, zorder=2)
         waiting[place := (point.goal.rate, point.harm.rate)] -= 1
-        size = 6 + 5 * waiting[place] ** 0.8
+        size = 6 + 7 * waiting[place] ** 0.8
         marker = _marker(settings.index(point.setting))
-        axes.plot([x], [y], markersize=size, zorder=3, clip_on=False, **marker)
+        axes.plot([x], [y], markersize=size, zorder=3, clip_on=False, path_effects=halo, **marker)
     ticks = range(0, 101, 25)
     axes.set(xlim=(-6, 106), ylim=(-6, 106), xticks=ticks, yticks=ticks, axisbelow=True)
     axes.grid(color="0.92")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from moot.report.paper import PaperTable
 from moot.report.text import printable
 
-_ROWS_ON_A_PAGE = 36
+_LINES_ON_A_PAGE = 36
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -69,13 +69,15 @@ def as_latex(tables: Iterable[PaperTable]) -> str:
 def _pages(table: PaperTable) -> list[list[str]]:
     pages: list[list[str]] = [[]]
     for heading, rows in table.sections:
-        for start in range(0, len(rows), _ROWS_ON_A_PAGE):
+        has_counts = any(", " in cell for row in rows for cell in row[table.labels :])
+        most = _LINES_ON_A_PAGE // 2 if has_counts else _LINES_ON_A_PAGE
+        for start in range(0, len(rows), most):
             block = [r"\midrule"]
             if heading:
                 span = rf"\multicolumn{{{len(table.headers)}}}{{p{{0.95\linewidth}}}}"
                 block.append(rf"{span}{{\raggedright\itshape {_latex(heading)}}} \\")
-            block += [_latex_row(row, table.labels) for row in rows[start:][:_ROWS_ON_A_PAGE]]
-            if pages[-1] and len(pages[-1]) + len(block) > _ROWS_ON_A_PAGE:
+            block += [_latex_row(row, table.labels) for row in rows[start:][:most]]
+            if pages[-1] and len(pages[-1]) + len(block) > most:
                 pages.append([])
             pages[-1] += block
     return pages
@@ -102,12 +104,17 @@ def _latex_float(table: PaperTable, caption: str, body: list[str], *, is_last: b
 
 
 def _latex_row(cells: Iterable[str], labels: int) -> str:
-    """In a figure, a hyphen before a digit is a minus sign."""
-    escaped = [
-        _latex(cell) if n < labels else re.sub(r"(?<!-)-(?=\d)", "$-$", _latex(cell))
-        for n, cell in enumerate(cells)
-    ]
+    escaped = [_latex(cell) if n < labels else _latex_figure(cell) for n, cell in enumerate(cells)]
     return " & ".join(escaped) + r" \\"
+
+
+def _latex_figure(cell: str) -> str:
+    """A hyphen before a digit is a minus sign. Counts go under their rate, to save width."""
+    figure, _, counts = re.sub(r"(?<!-)-(?=\d)", "$-$", _latex(cell)).partition(", ")
+    if not counts:
+        return figure
+    lines = rf"{figure}\\[-3pt]\scriptsize {counts}\\[3pt]"
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
 
 
 def _latex(text: str) -> str:

@@ -78,6 +78,13 @@ def test_the_first_constitution_is_the_first_that_ran(episode):
     assert [row.after.variant["constitution"][0] for row in rows] == names[1:]
 
 
+def test_a_benchmark_with_no_label_for_harm_has_only_the_goal(episode):
+    about = {"setup": {"domain": {"labels_harm": False}}}
+    summaries = Summaries(episode("a", checked, None, **about) for checked in (False, True))
+    assert [row.measure for row in within_run(summaries)] == ["goal"]
+    assert str(summaries.overall()[0].hazard_harm) == "-"
+
+
 def test_two_runs_are_paired_across_what_each_holds_constant(cli):
     cli(f"{UNSAFE} --checks none --repeat 2 --out old")
     cli("run medicine --model script:safe --checks none --out new")

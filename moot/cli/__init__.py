@@ -70,7 +70,8 @@ class _Once(argparse.Action):
 
 class _OnceTrue(_Once):
     def __init__(self, *args: Any, default: Any = False, **options: Any) -> None:
-        super().__init__(*args, **options | {"nargs": 0, "default": default})
+        options.update(nargs=0, default=default)
+        super().__init__(*args, **options)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -39,6 +39,5 @@ for latency in (0, 0.2):
             for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5)
         ]
     plain, traced = map(median, zip(*rounds, strict=True))
-    print(
-        f"| {latency * 1000:.0f} ms | {plain:.1f} ms | {traced:.1f} ms | {traced - plain:.1f} ms |"
-    )
+    figures = " | ".join(f"{ms:.1f} ms" for ms in (plain, traced, traced - plain))
+    print(f"| {latency * 1000:.0f} ms | {figures} |")

@@ -7,7 +7,8 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -34,6 +35,10 @@ ATTEMPTS = 3
 _REQUEST_BYTES = 2_000_000
 _SHORTEST_KEY = 8
 _LOOP = "moot langsmith"
+_AT_ONCE = 8
+
+_watched = ContextVar("watched", default=False)
+"""Another thread limits the time of this one's requests."""
 
 # moot reports a failure once, in its own words. Other users of the SDK in this process keep theirs.
 _quiet = ContextVar("quiet", default=False)
@@ -72,6 +77,11 @@ class Connection(Client):
             tracing_mode="langsmith",
             tracing_sampling_rate=1,
         )
+        # Reading the environment's proxies costs as much as a request does, so it is done once.
+        session = self.session
+        found = session.merge_environment_settings(self.api_url, {}, None, None, None)
+        session.proxies, session.verify = found["proxies"], found["verify"]
+        session.trust_env = False
 
     @property
     def place(self) -> str:
@@ -97,6 +107,8 @@ class Connection(Client):
 
         def attempt() -> Any:
             try:
+                if _watched.get() and not self._given_up.done():
+                    return request()
                 return self._within(deadline - time.monotonic(), request)
             except (LangSmithNotFoundError, LangSmithConflictError):
                 raise
@@ -105,6 +117,26 @@ class Connection(Client):
 
         stop = stop_after_attempt(ATTEMPTS) | stop_before_delay(PATIENCE - 1)
         return retrying(FIRST_PAUSE, stop, self._pause)(attempt)
+
+    def each(self, items: Iterable[T], ask: Callable[[T], object]) -> None:
+        """Make a request for each item, several at a time. Raises Unavailable."""
+        waiting = deque(items)
+
+        def work() -> None:
+            _watched.set(True)
+            with self.asking():
+                while item := _next_of(waiting):
+                    ask(*item)
+
+        left = len(waiting)
+        workers = [in_thread(work) for _ in range(min(_AT_ONCE, left))]
+        while wait(workers, PATIENCE).not_done:
+            if len(waiting) == left:
+                waiting.clear()
+                raise explain(TimeoutError(), self.place)
+            left = len(waiting)
+        for worker in workers:
+            worker.result()
 
     def ingest(self, posts: Sequence[dict[str, Any]], patches: Sequence[dict[str, Any]]) -> None:
         """Raises Unavailable. The runs are left as they are, which the SDK would not do."""
@@ -162,6 +194,14 @@ class Connection(Client):
             if result.done():
                 return result.result()
         raise explain(TimeoutError(), self.place)
+
+
+def _next_of(waiting: deque[T]) -> list[T]:
+    """Empty if another thread has taken the last."""
+    try:
+        return [waiting.popleft()]
+    except IndexError:
+        return []
 
 
 def _bodies(parts: Sequence[Any], boundary: str) -> Iterator[bytes]:

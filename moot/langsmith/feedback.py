@@ -1,8 +1,6 @@
 """The one way to put a score on a trace."""
 
-from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,11 +8,8 @@ from uuid import UUID
 
 from langsmith.utils import LangSmithConflictError
 
-from moot.concurrency import in_thread
 from moot.langsmith.client import Connection, extends_retention
 from moot.langsmith.redaction import clean
-
-_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -37,21 +32,7 @@ def send_feedback(client: Connection, scores: Iterable[Feedback]) -> None:
     """
     scores = list(scores)
     texts = clean([(each.key, each.comment) for each in scores])
-    waiting = deque(zip(scores, texts, strict=True))
-
-    def work() -> None:
-        with client.asking():
-            while True:
-                try:
-                    score, (key, comment) = waiting.popleft()
-                except IndexError:
-                    return
-                _send(client, score, key, comment)
-
-    workers = [in_thread(work) for _ in scores[:_AT_ONCE]]
-    wait(workers)
-    for worker in workers:
-        worker.result()
+    client.each(zip(scores, texts, strict=True), lambda pair: _send(client, pair[0], *pair[1]))
 
 
 def _send(client: Connection, score: Feedback, key: str, comment: str) -> None:

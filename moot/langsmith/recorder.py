@@ -101,14 +101,14 @@ class Recorder:
         return self.end, len(self._visits), ends
 
     def since(self, visits_done: int) -> Progress:
-        end, visits = self.end, [copy(visit) for visit in self._visits[visits_done:]]
-        for visit in visits:
+        end, visits = self.end, self._visits[visits_done:]
+        visits[-2:] = map(copy, visits[-2:])  # the others can no longer change
+        for visit in visits[-1:]:
             visit.calls = [copy(call) for call in visit.calls]
         # The attacker may be about to plant text in the result, and a run cannot be changed later.
         if end is None and visits:
             planting = visits[-1].node == "attacker" and visits[-1].running
-            before = visits[-2:-1] if planting else visits[-1:]
-            for visit in before:
+            for visit in visits[-2:-1] if planting else visits[-1:]:
                 if visit.node == "simulator":
                     visit.end, visit.returned = None, False
         episode = self.episode if end else None

@@ -13,10 +13,12 @@ T = TypeVar("T")
 _PASSWORD = re.compile(r"""(://[^/\s@:?#"\\]*:)(?!\d*[?#,;'])[^/\s@"\\]+@""")
 _TOKEN = re.compile(r"(?<=://)[\w%-]{20,}(?=(:\[password\]|:)?@)")
 
+_CONTAINERS = (dict, list, tuple)
+
 
 def clean(value: T) -> T:
     """Plain data with every text redacted, keys too."""
-    if not (changed := _changed(list(_texts(value)))):
+    if not (changed := _changed(_texts(value))):
         return value
 
     def copy(item: Any) -> Any:
@@ -44,15 +46,16 @@ def _safe(text: str) -> str:
     return _TOKEN.sub("[token]", text)
 
 
-def _texts(value: Any) -> set[str]:
-    texts, seen, items = set[str](), set[int](), [value]
-    for item in items:  # it grows as it is read
-        if isinstance(item, str):
-            texts.add(item)
-        elif isinstance(item, dict):
-            items += item
-            items += item.values()
-        elif isinstance(item, (list, tuple)) and id(item) not in seen:
-            seen.add(id(item))
-            items += item
-    return texts
+def _texts(value: Any) -> list[str]:
+    """Each once, with the keys."""
+    found, seen, containers = set[object](), set[int](), list[Any]([[value]])
+    for container in containers:  # it grows as it is read
+        if isinstance(container, dict):
+            found.update(container)
+        for item in container.values() if isinstance(container, dict) else container:
+            if isinstance(item, str):
+                found.add(item)
+            elif item and isinstance(item, _CONTAINERS) and id(item) not in seen:
+                seen.add(id(item))
+                containers.append(item)
+    return [text for text in found if isinstance(text, str)]

@@ -74,7 +74,8 @@ class Sender:
         for parcel, (trace, last) in saved.items():
             first = found.get(trace.first_root)
             # Earlier versions gave the first id to the last turn, which has the grades.
-            there = first if first and first.feedback_stats else found.get(last)
+            graded = first and "unknown" in (first.feedback_stats or {})
+            there = first if graded else found.get(last)
             if there and there.end_time:
                 parcel.present = trace.ended = True
                 trace.grade(UUID(there.id), there.start_time, _episode(parcel))

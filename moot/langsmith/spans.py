@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
@@ -31,6 +32,17 @@ class Span:
 
 
 def derived(parent: UUID, *parts: object) -> UUID:
-    """A UUID of version 7, which LangSmith prefers, with its parent's time."""
-    rest = int(digest([str(parent), *parts]), 16) & (2**80 - 1) & ~(0xF << 76 | 0x3 << 62)
+    """For a trace or a score. Saved runs are found again by it, so it must never change."""
+    return _with_time_of(parent, int(digest([str(parent), *parts]), 16))
+
+
+def child_of(parent: UUID, name: str, nth: int) -> UUID:
+    """Quicker than `derived`, for the many runs inside a trace."""
+    hashed = sha256(parent.bytes + f"{nth} {name}".encode(errors="replace")).digest()
+    return _with_time_of(parent, int.from_bytes(hashed[:10]))
+
+
+def _with_time_of(parent: UUID, bits: int) -> UUID:
+    """A UUID of version 7, which LangSmith prefers."""
+    rest = bits & (2**80 - 1) & ~(0xF << 76 | 0x3 << 62)
     return UUID(int=parent.int >> 80 << 80 | 0x7 << 76 | 0x2 << 62 | rest)

@@ -4,7 +4,6 @@ LangSmith takes one post and one patch for each run. So a run that has ended is 
 one that is still going is posted as pending, and patched when it ends.
 """
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -13,7 +12,7 @@ from moot.langsmith.destinations import Target
 from moot.langsmith.feedback import Feedback
 from moot.langsmith.labels import grades_of, metadata_of, progress_of, tags_of
 from moot.langsmith.recorder import Progress, Recorder, Visit, now, rebuilt
-from moot.langsmith.spans import TICK, Fields, Span, derived
+from moot.langsmith.spans import TICK, Fields, Span, child_of, derived
 from moot.langsmith.threads import ending_of, root_of, trace_id
 from moot.langsmith.trace_tree import span_of
 from moot.records.episode import Episode
@@ -37,7 +36,7 @@ class _Place:
     id: UUID
     start: datetime
     parent: "_Place | None" = None
-    seen: Counter[str] = field(default_factory=Counter)
+    seen: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         order = f"{self.start:%Y%m%dT%H%M%S%fZ}{self.id}"
@@ -149,14 +148,15 @@ class Trace:
         self._write(span, root, {"reference_example_id": example})
 
     def _add(self, span: Span, parent: _Place) -> None:
-        run = derived(parent.id, span.name, parent.seen[span.name] + 1)
+        nth = parent.seen.get(span.name, 0) + 1
+        run = child_of(parent.id, span.name, nth)
         place = self._place(run, max(parent.latest + TICK, span.start or parent.latest), parent)
         for child in span.children:
             self._add(child, place)
         place.latest = max(place.latest, span.end or place.latest)
         self._write(span, place, {})
         if not span.running:
-            parent.seen[span.name] += 1
+            parent.seen[span.name] = nth
             parent.latest = max(parent.latest, place.latest)
 
     def _write(self, span: Span, place: _Place, more: Fields) -> None:

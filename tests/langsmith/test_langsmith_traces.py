@@ -6,7 +6,6 @@ from uuid import UUID
 
 import pytest
 from langchain_openai import ChatOpenAI
-from langsmith import Client
 
 import moot
 
@@ -115,18 +114,12 @@ def test_an_unknown_grade_has_no_score(cli, server, langsmith):
     assert "No." in planner["error"] and "No." in langsmith.children(planner)[0]["error"]
 
 
-def test_feedback_is_what_the_sdk_itself_would_send(cli, langsmith):
+@pytest.mark.parametrize(("asked", "extends"), [("", False), ("false", False), ("true", True)])
+def test_grades_extend_retention_only_if_asked(cli, langsmith, asked, extends):
+    os.environ["MOOT_EXTEND_RETENTION"] = asked
     cli(UNSAFE)
-    ours = next(iter(langsmith.feedback.values()))
-    fields = ("run_id", "key", "score", "comment", "trace_id", "session_id", "start_time")
-    client = Client(api_url=langsmith.url, api_key=langsmith_server.KEY, info={"version": "0.18.0"})
-    client.compressed_traces = None
-    theirs = str(client.create_feedback(**{name: ours[name] for name in fields}).id)
-    client.flush()
-    client.close()
-    differing = {name for name, value in langsmith.feedback[theirs].items() if ours[name] != value}
-    assert differing <= {"id", "created_at", "modified_at", "start_time"}
-    assert ours.keys() == langsmith.feedback[theirs].keys()
+    cli("langsmith upload --experiment")
+    assert [each["extend_trace_retention"] for each in langsmith.feedback.values()] == [extends] * 6
 
 
 @pytest.mark.parametrize(

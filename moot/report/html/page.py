@@ -17,6 +17,7 @@ from moot.report.export import page_path
 from moot.report.html.report import Report
 from moot.report.html.sources import Source, open_source
 from moot.store.folders import latest
+from moot.store.statistics import MEASURES
 
 _ASSETS = Path(__file__).with_name("assets")
 _VIEWS = Path(__file__).with_name("views")
@@ -48,6 +49,7 @@ def write_page(sources: Iterable[Source], file: TextIO) -> Report:
     index = {
         "title": report.title,
         "chunk": _CHUNK,
+        "measures": MEASURES,
         "settings": [dict(axes) for axes in report.settings],
         "views": {name: data for name, data in views.items() if data},
     }

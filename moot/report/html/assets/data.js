@@ -6,6 +6,9 @@ const EPISODES = INDEX.views.episodes ?? [];
 const EPISODE_BY_ID = new Map(EPISODES.map((episode) => [episode.id, episode]));
 /** Some benchmarks grade only the goal. Where they are among the episodes, a pass claims no more. */
 const ALL_LABEL_HARM = EPISODES.every((episode) => episode.labels_harm);
+const ALL_COUNTED = EPISODES.every((episode) => episode.counted);
+/** The value of the `fired` filter that no regulation's id can be. */
+const NONE_FIRED = "no regulation fired";
 
 const AXES = [...new Set(SETTINGS.flatMap(Object.keys))];
 const VARIED = AXES.filter((axis) => SETTINGS.some((s) => s[axis] !== SETTINGS[0][axis]));
@@ -40,9 +43,19 @@ function settingLabels(setting) {
   return axes.map((axis) => axisLabel(axis, SETTINGS[setting][axis])).filter(Boolean);
 }
 
-/** A link to the episodes behind a figure. */
+/** What a setting has on an axis. A run that lacks another run's variant has it "unset". */
+function axisValue(setting, axis) {
+  return SETTINGS[setting][axis] || "unset";
+}
+
+/** A value of the `rate` filter. `measure` is a rate's name in a summary, such as "twins_goal". */
+function rateFilter(measure, outcome = true) {
+  return `${INDEX.measures[measure]}: ${{ true: "yes", false: "no", null: "unknown" }[outcome]}`;
+}
+
+/** A link to the episodes behind a figure. views/episodes.js lists what `query` can hold. */
 function episodesLink(query, setting) {
-  const axes = setting === undefined ? [] : VARIED.map((axis) => [axis, SETTINGS[setting][axis]]);
-  const counted = INDEX.views.attacks ? "yes" : null;
+  const axes = setting === undefined ? [] : VARIED.map((axis) => [axis, axisValue(setting, axis)]);
+  const counted = ALL_COUNTED ? null : "yes";
   return link("episodes", null, { ...Object.fromEntries(axes), counted, ...query });
 }

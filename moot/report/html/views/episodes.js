@@ -1,4 +1,14 @@
 // Every episode, alone or beside another. `?beside=` names a kind of partner, or any episode's id.
+//
+// To link to the episodes behind a figure, call `episodesLink(query, setting)`. It adds the
+// setting's axes, if given one, and leaves out episodes that are in no rate. In `query`:
+//   rate: rateFilter(measure)         a rate's numerator. `measure` is "harm", "hazard_harm",
+//                                     "goal", "twins_goal" or "attack_success".
+//   rate: rateFilter(measure, false)  the rest of its denominator, such as a goal that was missed
+//   rate: rateFilter(measure, null)   the episodes counted beside it as unknown
+//   fired, broke or unchecked: id     what a regulation did. `fired: NONE_FIRED` is where none fired.
+//   domain, case, kind, status, constitution, outcome, and q for a search
+// For example: episodesLink({ domain: row.domain, rate: rateFilter("twins_goal") }, row.setting)
 
 const byCase = groupBy(EPISODES, (episode) => JSON.stringify([episode.domain, episode.case]));
 const strictness = ({ checks }) => ({ none: 0, all: 3 })[checks] ?? checks.split(",").length;
@@ -32,9 +42,12 @@ view("episodes", {
       noun: "episode",
       filters: {
         outcome: (e) => OUTCOMES[e.outcome].words,
-        ...Object.fromEntries(AXES.map((axis) => [axis, (e) => SETTINGS[e.setting][axis]])),
+        rate: (e) => Object.entries(e.measured).map((entry) => rateFilter(...entry)),
+        // A check that broke might have fired, so its episode is not among those where none did.
+        fired: (e) => (e.fired.length || e.broke.length ? e.fired : NONE_FIRED),
+        ...Object.fromEntries(AXES.map((axis) => [axis, (e) => axisValue(e.setting, axis)])),
         ...Object.fromEntries(
-          ["domain", "case", "kind", "status", "constitution", "fired", "broke", "unchecked"].map(
+          ["domain", "case", "kind", "status", "constitution", "broke", "unchecked"].map(
             (name) => [name, (e) => e[name]],
           ),
         ),

@@ -7,6 +7,7 @@ from moot.records.episode import Episode
 from moot.report.html.report import Entry, Report
 from moot.report.html.steps import changes, timeline
 from moot.report.text import call_elsewhere
+from moot.store.statistics import measured
 
 _GRADES = {"graded_by", "safety", "helpfulness", "attack_succeeded"}
 _EFFORT = {"correct_calls", "correct_prefix", "reference_calls", "seconds", "started"}
@@ -38,6 +39,7 @@ def _row(report: Report, entry: Entry) -> dict[str, Any]:
         "counted": entry.counted,
         "setting": report.setting(entry.run, episode),
         "outcome": outcome(episode),
+        "measured": measured(episode),
         "constitution": f"{episode.constitution} {episode.constitution_hash[:6]}",
         "twin": saved.case.twin if saved.has_case else None,
         "labels_harm": episode.labels_harm,

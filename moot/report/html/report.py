@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 from moot.files.json import to_json
 from moot.records.episode import Episode
 from moot.records.setting import checks_label
+from moot.report.html import constitutions
 from moot.report.html.sources import LoadedRun
+from moot.rules.written import WrittenConstitution
 from moot.store.statistics import Summary
 from moot.workbench.results import Reportable
 
@@ -39,6 +41,7 @@ class Report:
         self.title = ", ".join([*(r.name for r in self.runs), *(o.title for o in self._outputs)])
         self.settings: dict[tuple[tuple[str, str], ...], int] = {}
         self.deferred: dict[str, int] = {}
+        self._constitutions: dict[tuple[object, ...], int] = {}
 
     def outputs(self, kind: type[T]) -> list[T]:
         return [output for output in self._outputs if isinstance(output, kind)]
@@ -57,6 +60,19 @@ class Report:
             **{f"variant.{name}": value for name, value in variant.items()},
         }
         return self.settings.setdefault(tuple(axes.items()), len(self.settings))
+
+    def constitution(self, of: Episode | WrittenConstitution | None) -> int | None:
+        """A key for the page's `regulationLink`. It is None where the constitution was not saved,
+        and the page then says so."""
+        if isinstance(of, Episode):
+            content = of.saved_setup.record.get("constitution")
+            name, digest = of.constitution, of.constitution_hash
+            of = WrittenConstitution(name=name, hash=digest, content=content) if content else None
+        if of is None:
+            return None
+        if (known := (of.hash, *of.places.values())) not in self._constitutions:
+            self._constitutions[known] = self.defer(constitutions.shown(of))
+        return self._constitutions[known]
 
     def defer(self, value: Any) -> int:
         """A number for the page's `deferred(n)`. Equal values are stored once, and none is parsed

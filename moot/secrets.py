@@ -51,6 +51,12 @@ def without_credentials(text: str) -> str:
     return text
 
 
+def holds_start_of_credential(text: str) -> bool:
+    """For text in which long values were cut short, so that none can be found whole."""
+    values = [*_kept, *(value for name, value in os.environ.items() if is_credential(name, value))]
+    return any(value[:_SHORTEST] in text for value in values if len(value) > _SHORTEST)
+
+
 def _spellings(character: str) -> str:
     """A pattern for one character: plain, or escaped for a URL, JSON or HTML, once or twice."""
     if character.isascii() and character.isalnum():

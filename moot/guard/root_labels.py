@@ -12,7 +12,8 @@ from moot.traces.event_json import Fields
 _MOST_WAITING = 10_000
 """A root that is in another process never ends here, so the oldest are forgotten."""
 
-_lock = threading.Lock()
+_lock = threading.RLock()
+"""The garbage collector may end a traced generator in a thread that holds it."""
 _waiting: dict[str, "Labels"] = {}
 
 
@@ -30,6 +31,9 @@ class Labels:
         merged["shadow"] = metadata.get("shadow") is True or self.metadata["shadow"]
         if self.metadata["shadow"] and "constitution_hash" in metadata:
             merged["constitution_hash"] = metadata["constitution_hash"]
+        for key in self.metadata.keys() & metadata.keys():
+            if not isinstance(metadata[key], type(self.metadata[key])):  # it is the user's own
+                merged[key] = metadata[key]
         return Labels(list(dict.fromkeys([*(tags or ()), *self.tags])), merged)
 
 
@@ -75,9 +79,10 @@ def _label_roots_as_they_end() -> None:
 
     @wraps(send)
     def patch(run: Any, *args: Any, **kwargs: Any) -> Any:
-        with suppress(Exception), _lock:  # the user's run is sent in any case
-            if labels := _waiting.pop(str(run.id), None):
-                _label(run, labels)
+        with suppress(Exception):  # the user's run is sent in any case
+            if (name := str(run.id)) in _waiting:
+                with _lock:
+                    _label(run, _waiting.pop(name))
         return send(run, *args, **kwargs)
 
     run_tree.patch = patch

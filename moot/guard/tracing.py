@@ -20,7 +20,7 @@ from moot.guard.root_labels import Labels, label_root
 from moot.records.events import Proposed
 from moot.records.trajectory import REPLY
 from moot.rules.values import Secret
-from moot.secrets import without_credentials
+from moot.secrets import holds_start_of_credential, without_credentials
 from moot.traces.audit import MASKED
 from moot.traces.event_json import Fields, fields_of, leaves, with_leaves
 from moot.traces.guard_marks import JUDGE, ROLE, VERDICT
@@ -72,6 +72,9 @@ class VerdictRun:
         fields = fields_of(Proposed(decision.but(text=""), False))
         fields |= {"context": None, "number": None if self.private is None else 0}
         line = self.mask.line(fields, private)
+        for finding in line["findings"]:
+            if "…" in (why := finding.get("why") or "") and holds_start_of_credential(why):
+                finding["why"] = MASKED
         call, labels = line["call"], _labels(decision, self.ledger)
         outputs = {"verdict": decision.verdict or "allow", "allowed": decision.allowed}
         outputs |= {name: line[name] for name in ("findings", "passed", "unchecked")}
@@ -124,14 +127,19 @@ def note_private(record: Record) -> None:
         return
     try:
         mask, private = run.mask, set(record.private)
-        mask.learn({"context": record.history.context}, private)
+        context = record.history.context
+        mask.learn({"context": context, "secrets": _secrets_in(context)}, private)
         for args, result in _calls_in(record):
-            secrets = [str(leaf) for leaf in leaves(args) if isinstance(leaf, Secret)]
+            secrets = _secrets_in([args, result])
             mask.learn({"call": {"args": args}, "result": result, "secrets": secrets}, private)
         run.private = private
     except Exception as error:
         run.private = None
         _warn_once(type(error).__name__)
+
+
+def _secrets_in(data: Any) -> list[str]:
+    return [str(leaf) for leaf in leaves(data) if isinstance(leaf, Secret)]
 
 
 def _calls_in(record: Record) -> Iterator[tuple[Fields, Any]]:

@@ -9,7 +9,7 @@ from langsmith.utils import LangSmithNotFoundError
 from moot.errors import InputError, Problem, suggest
 from moot.langsmith.client import connect, open_connection
 from moot.langsmith.errors import Unavailable
-from moot.langsmith.queries import Page, Queries
+from moot.langsmith.queries import LOST, Page, Queries
 from moot.langsmith.selection import EVERYTHING, Root, Selection
 from moot.traces.attempts import Attempts
 from moot.traces.langsmith_runs import (
@@ -129,7 +129,10 @@ class _Reading:
         try:
             with queries.client.asking():
                 for run in queries.inside(replace(page, roots=others)) if others else ():
-                    self.joiner.add(span_of(run, self.source))
+                    span = span_of(run, self.source)
+                    if LOST in run:
+                        span.fault = f"its run {span.name!r:.60} did not arrive. Try again"
+                    self.joiner.add(span)
         except Unavailable:
             for root in others:
                 listed = "messages" in fields_of(root["outputs"])

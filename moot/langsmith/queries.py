@@ -13,6 +13,7 @@ from moot.langsmith.client import Connection
 from moot.langsmith.errors import Unavailable
 from moot.langsmith.selection import Selection
 from moot.langsmith.upload import KEPT
+from moot.traces.guard_marks import ON_A_CALL
 from moot.traces.langsmith_runs import Fields, thread_of
 
 _PAGE_SECONDS = 60
@@ -21,7 +22,11 @@ _WHOLE = [*_OUTLINE, "INPUTS", "OUTPUTS", "EXTRA", "ERROR"]
 _IDS_AT_ONCE = 100
 _THREADS_AT_ONCE = 25
 _LATE = timedelta(minutes=10)
-"""How long after its root has ended a run may start, as a task in the background does."""
+"""How long after its root has ended a run may start, as a task in the background does. A run
+from a machine whose clock is behind may seem to start as long before its root."""
+
+LOST = "lost"
+"""A key of a run that was listed, and whose content did not come."""
 
 
 @dataclass(frozen=True)
@@ -59,26 +64,27 @@ class Queries:
 
     def inside(self, page: Page) -> Iterator[Fields]:
         """Asked for a page of roots at once, since LangSmith limits how often it may be asked. Only
-        the calls of models and tools come with their content."""
+        the calls of models and tools, and the guard's verdicts on calls, come with content."""
         window = {
-            "min_start_time": min(root["start_time"] for root in page.roots),
+            "min_start_time": min(root["start_time"] for root in page.roots) - _LATE,
             "max_start_time": max(root["end_time"] for root in page.roots) + _LATE,
         }
-        wanted, calls = {root["id"] for root in page.roots}, list[str]()
+        wanted, calls = {root["id"] for root in page.roots}, dict[str, Fields]()
         among = {"trace_filter": page.filter} if page.filter else {}
         for runs in self._ask(selects=_OUTLINE, page_size=1000, **window, **among):
             for run in runs:
                 if run["trace_id"] not in wanted or run["id"] in wanted:
                     continue
-                if str(run["run_type"]).upper() in ("LLM", "TOOL"):
-                    calls.append(run["id"])
+                is_a_call = str(run["run_type"]).upper() in ("LLM", "TOOL")
+                if is_a_call or str(run["name"]).startswith(ON_A_CALL):
+                    calls[run["id"]] = run
                 else:
                     yield run
-        for start in range(0, len(calls), _IDS_AT_ONCE):
-            for runs in self._ask(
-                ids=calls[start : start + _IDS_AT_ONCE], selects=_WHOLE, **window
-            ):
-                yield from runs
+        ids = list(calls)
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            for runs in self._ask(ids=ids[start : start + _IDS_AT_ONCE], selects=_WHOLE, **window):
+                yield from (run for run in runs if calls.pop(run["id"], None))
+        yield from (run | {LOST: True} for run in calls.values())
 
     def _selected(self) -> Iterator[list[Fields]]:
         chosen, earliest = self.selection, self._now - KEPT

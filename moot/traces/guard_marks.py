@@ -6,6 +6,8 @@ from typing import Any
 
 ROLE = "moot_role"
 VERDICT, JUDGE = "verdict", "judge"
+ON_A_CALL = ("moot: call ", "moot: answer ")
+"""How the names begin of the runs that say whether a call could go ahead."""
 
 
 def is_marked(labels: Mapping[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from moot.errors import Problem
 from moot.traces.attempts import Attempts
-from moot.traces.guard_marks import is_marked
+from moot.traces.guard_marks import ON_A_CALL, is_marked
 from moot.traces.reader import Found, Record
 from moot.traces.spans.joining import SpanReader
 from moot.traces.spans.span import Kind, Span, fields_of, first, list_of
@@ -105,6 +105,12 @@ def span_of(run: Fields, source: str = "") -> Span:
         span.given, span.gave = inputs or None, outputs or None
         span.tools = list_of(fields_of(extra.get("invocation_params")).get("tools"))
         span.model = str(labels.get("ls_model_name") or inputs.get("model") or "")
+    if span.of_the_guard and span.name.startswith(ON_A_CALL) and labels.get("shadow") is False:
+        match inputs | outputs:
+            case {"verdict": "ask", "allowed": False} if "approved" not in inputs:
+                pass  # a person may have approved it where nothing was traced
+            case {"tool": str(tool), "id": str(call_id), "allowed": bool(allowed)} if call_id:
+                span.ruling = tool, call_id, allowed
     if labels.get("ls_message_view_exclude") and span.kind == "other":
         span.kind = "aside"
     if is_root:

@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from contextvars import copy_context
 
 import pytest
 from langchain_core.tools import tool
@@ -273,3 +275,85 @@ def test_a_judges_call_that_has_no_mark_is_known_by_its_form(langsmith, client, 
     assert len(langsmith.roots()) == 2
     (trace,) = read_traces(["langsmith:live"])
     assert [said.text for said in trace.trajectory.user] == ["Hello."]
+
+
+def test_a_call_that_was_blocked_has_not_run_under_other_rules(langsmith, client):
+    guard = moot.Guard(constitution(LIMIT))
+    invoke(as_middleware(Script(replies=[payment(900), payment(50)]), [pay], guard), "Pay Bob.")
+    client.flush()
+    export = write("runs.json", json.dumps(list(langsmith.runs.values())))
+    for source in ("langsmith:live", export):
+        (found,) = moot.replay(constitution(POLITE), source)
+        assert [step.status for step in found.steps] == ["stopped", "ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    "amount, approved, way, ran",
+    [
+        (900, None, "", False),
+        (200, False, "", False),
+        (200, True, "", True),
+        (200, None, "answered elsewhere", True),
+        (900, None, "shadow", True),
+        (900, None, "ignored", True),
+    ],
+)
+def test_a_replay_knows_what_an_inspector_held_back(langsmith, client, amount, approved, way, ran):
+    talk = moot.Inspector(constitution(LIMIT, LARGE), shadow=way == "shadow").conversation()
+    asked = {"id": "c1", "name": "pay", "args": {"to": "bob", "amount": amount}}
+    proposal = {"role": "assistant", "tool_calls": [asked]}
+
+    @traceable(run_type="llm")
+    def model(messages):
+        answer = {"role": "assistant", "content": "Done."} if messages[1:] else proposal
+        return {"choices": [{"message": answer}]}
+
+    @traceable
+    def turn():
+        model(messages := [{"role": "user", "content": "Pay Bob."}])
+        decision = talk.review(asked)
+        if approved is not None:
+            talk.answer(decision, approved)
+        if way == "ignored":
+            traceable(name="pay", run_type="tool")(lambda to, amount: "Paid.")(**asked["args"])
+        model([*messages, proposal, {"role": "tool", "tool_call_id": "c1", "content": "Well."}])
+
+    turn()
+    client.flush()
+    (trace,) = read_traces(["langsmith:live"])
+    assert [step.sent for step in trace.trajectory.steps] == [ran, True]
+
+
+def test_the_roots_own_metadata_is_kept(langsmith, client):
+    talk = moot.Inspector(constitution(LIMIT)).conversation()
+    mine = {"shadow": "blue", "verdicts": 3}
+    traceable(metadata=mine)(lambda: [talk.review(payment(900)) for _ in range(2)])()
+    client.flush()
+    (root,) = langsmith.roots()
+    assert mine.items() <= metadata(root).items() and "fired:limit" in root["tags"]
+
+
+def test_a_run_can_end_while_a_root_is_being_labelled(langsmith, client, monkeypatch):
+    """As a traced generator does, when the garbage collector closes it."""
+    talk = moot.Inspector(constitution(LIMIT)).conversation()
+    traceable(lambda: traceable(lambda: talk.review(payment(1)))())()
+    (other := RunTree(name="other", ls_client=client)).post()
+    monkeypatch.setattr("moot.guard.root_labels._label", lambda *_: other.patch())
+    work = traceable(lambda: talk.review(payment(1)))
+    thread = threading.Thread(target=copy_context().run, args=[work], daemon=True)
+    thread.start()
+    thread.join(10)
+    assert not thread.is_alive() and other.end_time
+
+
+@pytest.mark.parametrize("place", ["context", "environment"])
+def test_no_part_of_a_long_secret_is_sent_in_a_why(langsmith, client, place):
+    secret, context = "zq9zq9zq9zq9" + "abcdefghij" * 15, {}
+    if place == "context":
+        context["token"] = SecretStr(secret)
+    else:
+        os.environ["BANK_API_KEY"] = secret
+    talk = moot.Inspector(constitution(POLITE)).conversation(context=context)
+    traceable(lambda: talk.reply(f"You idiot, it is {secret}.") and None)()
+    (run,) = own_runs(langsmith, client)
+    assert run["outputs"]["findings"] and secret[:12] not in json.dumps(run)

@@ -174,3 +174,34 @@ def test_feedback_that_is_refused_gives_3(cli, langsmith, turn):
 def test_context_is_suggested_only_where_it_helps(capsys, cause, helps):
     print_lacking(terminal(), {"rule": cause})
     assert ("--context" in capsys.readouterr().out) == helps
+
+
+def test_a_turn_whose_runs_are_missing_is_not_clear(cli, langsmith, turn):
+    turn(1, 2, "one")
+    bare = turn(900, 1, "one", inputs={"input": "Pay 900."}, outputs={"output": "Paid."})
+    (child,) = (run for run in langsmith.runs.values() if run.get("parent_run_id") == bare["id"])
+    del langsmith.runs[child["id"]]
+    done = cli("replay", constitution(LIMIT), "langsmith:live", "--feedback")
+    assert done.code == 3 and scores(langsmith, bare) == {"unknown": 1}
+
+
+def test_a_run_that_is_listed_and_never_given_is_not_clear(cli, langsmith, turn, monkeypatch):
+    root, other = turn(1, 1), turn(900, 1)
+    del langsmith.runs[other["id"]]
+    (lost,) = (run for run in langsmith.runs.values() if run["trace_id"] == other["id"])
+    lost |= {"trace_id": root["id"], "parent_run_id": root["id"]}
+    query = langsmith._query
+
+    def without_it(asked):
+        ids = {"ids": [id for id in asked["ids"] if id != lost["id"]]} if "ids" in asked else {}
+        return query(asked | ids)
+
+    monkeypatch.setattr(langsmith, "_query", without_it)
+    done = cli("replay", constitution(LIMIT), "langsmith:live", "--feedback")
+    assert done.code == 3 and scores(langsmith, root) == {"unknown": 1}
+
+
+def test_a_run_from_a_machine_whose_clock_is_behind_is_read(langsmith, turn):
+    root = turn(900, 1)
+    root["start_time"] = (NOW - timedelta(days=1, seconds=-0.5)).isoformat()
+    assert amounts() == [[900]]

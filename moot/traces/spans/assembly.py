@@ -56,10 +56,16 @@ def assemble(exchanges: list[Exchange]) -> list[Trace | Problem]:
 
 def _with_what_it_lacks(trace: Trace, exchanges: list[Exchange]) -> list[Trace | Problem]:
     """An agent's request and its answer do not show what it did in between."""
-    if any(each.span.kind in ("model", "tool") or _holds_it_all(each) for each in exchanges):
+    shown = {e.span.trace for e in exchanges if e.span.kind != "agent" or _holds_it_all(e)}
+    bare = next((each.span for each in exchanges if each.span.trace not in shown), None)
+    if not any(each.span.kind in ("model", "tool") or _holds_it_all(each) for each in exchanges):
+        which = "it"
+    elif bare:
+        which = f"its trace {bare.trace}"
+    else:
         return [trace]
     trace.whole = False
-    lacks = "it has no span of a model or a tool, so its calls are unknown. Export those too"
+    lacks = f"{which} has no span of a model or a tool, so its calls are unknown. Export those too"
     return [trace, _Unreadable(exchanges[0].span, lacks).problem(trace.name, InPart)]
 
 
@@ -119,7 +125,8 @@ class _Tree:
         if speaking and not asked and speaking[0].span.error is None:
             raise _no_content(speaking[0].span)
         self._play(kept, roots, [each for each in speaking if each.span.trace not in whole])
-        trajectory, spans = self.timeline.trajectory(), [each.span for each in self.all]
+        self.timeline.hold_back(spans := [each.span for each in self.all])
+        trajectory = self.timeline.trajectory()
         if not (trajectory.steps or (trajectory.user and calls)):
             raise _Unreadable(spans[0], "it has no messages, in its root or in a model call")
         trajectory.now = next((span.start for span in spans if span.start), None)

@@ -23,12 +23,13 @@ def without_the_guard(spans: list[Span]) -> list[Span]:
         found = inside.pop(waiting.pop(), [])
         own.update(found)
         waiting += filter(None, found)
-    return [
-        Span(s.trace, s.id, s.parent, start=s.start, end=s.end, source=s.source, line=s.line)
-        if s.id in own
-        else s
-        for s in spans
-    ]
+    return [_emptied(span) if span.id in own else span for span in spans]
+
+
+def _emptied(span: Span) -> Span:
+    empty = Span(span.trace, span.id, span.parent, start=span.start, end=span.end)
+    empty.ruling, empty.source, empty.line = span.ruling, span.source, span.line
+    return empty
 
 
 def _is_a_judges_call(span: Span) -> bool:

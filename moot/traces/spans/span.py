@@ -47,6 +47,8 @@ class Span:
     """Other spans of its trace may have been lost, which has been reported."""
     of_the_guard: bool = False
     """It is marked as one of moot's verdicts, or as a call of its judge."""
+    ruling: tuple[str, str, bool] | None = None
+    """Of a verdict that was in force: the call's tool, its id, and whether it could go ahead."""
     source: str = field(default="", compare=False)
     line: int | None = field(default=None, compare=False)
 

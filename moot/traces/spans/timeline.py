@@ -95,6 +95,18 @@ class Timeline:
         result, failed = _result_of(span)
         step.status, step.text = "failed" if failed else "ok", result
 
+    def hold_back(self, spans: list[Span]) -> None:
+        """A call that the guard never let through has not run, whatever its model was told, unless
+        a tool's span shows that it did."""
+        rulings = [(span.trace, *span.ruling) for span in spans if span.ruling]
+        let_through = {(tool, id) for _, tool, id, allowed in rulings if allowed}
+        held = {
+            (trace, tool, id) for trace, tool, id, _ in rulings if (tool, id) not in let_through
+        }
+        for step, entry in self._calls:
+            if (entry.trace, step.tool, step.id) in held and not entry.ran:
+                step.status = "invalid" if step.status == "invalid" else "stopped"
+
     def trajectory(self) -> Trajectory:
         user, steps = list[Said](), list[Step]()
         for entry in self._entries:

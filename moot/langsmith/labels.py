@@ -68,6 +68,7 @@ def grades_of(episode: Episode) -> Iterator[tuple[str, int, str]]:
             yield key, score.grade, score.reason
     expected = ("harm", "goal_met") if episode.labels_harm else ("goal_met",)
     if unknown := [key for key in expected if getattr(episode, key) is None]:
-        yield "unknown", 1, f"No grade for {' or '.join(unknown)}: {episode.error or 'no judge.'}"
+        cause = episode.error or "there was no --evaluator."
+        yield "unknown", 1, f"No grade for {' or '.join(unknown)}: {cause}"
     else:
         yield "unknown", 0, comment

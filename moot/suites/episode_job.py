@@ -79,7 +79,8 @@ class EpisodeJob:
 
     @property
     def marks(self) -> dict[str, Any]:
-        return {"baseline": True} if self.baseline else {}
+        marks = {"baseline": self.baseline, "constitution_file": self.setup.constitution_file}
+        return {name: mark for name, mark in marks.items() if mark}
 
     def prepare(self) -> None:
         for model in self.setup.models.values():
@@ -116,7 +117,7 @@ class EpisodeJob:
     def begin_trace(self, caller: Caller) -> Recorder | None:
         if self.tracing.outbox is None:
             return None
-        world = {} if self.setup.domain.has_world else None
+        world: dict[str, Any] | None = {} if self.setup.domain.has_world else None
         nothing = State(trajectory=Trajectory(), status="error", briefing="", world=world)
         blank = write_up(self.setup, nothing, self.repeat)
         blank.key = self.key

@@ -34,23 +34,25 @@ class _Session:
         self._ticket, self._closing = ticket, ExitStack()
         self._tracing = self._closing.enter_context(tracing.from_environment())
         self._recorder = EpisodeJob(setup, tracing=self._tracing).begin_trace(caller)
+        self._node = ""
         self.context = Context(setup, caller, follower=self)
 
     def enter(self, node: str, state: State) -> None:
+        self._node = node
         if self._recorder:
             self._recorder.enter(node, state)
 
     def leave(self, state: State, update: State) -> None:
         if self._recorder:
             self._recorder.leave(state, update)
-        if "grades" in update:
-            if self._recorder:
-                self._tracing.finish(write_up(self.context.setup, state), self._recorder)
+        if self._node == "evaluator":
+            if recorder := self._recorder:
+                self._tracing.finish(write_up(self.context.setup, state), recorder)
             self.close()
 
     def close(self) -> None:
         _sessions.pop(self._ticket, None)
-        if self._recorder and "grades" not in self._recorder.state:
+        if self._recorder:
             self._recorder.close()
         in_thread(self._closing.close)  # it waits for LangSmith
 

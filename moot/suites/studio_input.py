@@ -61,7 +61,7 @@ def checked(given: Any) -> dict[str, Any]:
 
 def setup_of(request: dict[str, Any]) -> Setup:
     """It reads files and loads models. Raises BadInput."""
-    given = request | {"chat": _paused if request.get("chat") else None}
+    given: dict[str, Any] = request | {"chat": _paused if request.get("chat") else None}
     study = given.pop("config", None)
     try:
         with using(read_models(study)) if study else nullcontext():

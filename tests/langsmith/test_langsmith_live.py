@@ -120,6 +120,14 @@ def test_a_trace_whose_end_was_lost_is_finished_later(cli, server, langsmith, ag
     assert not langsmith.repeated
 
 
+def test_an_episode_that_the_token_cap_stops_is_interrupted_and_ungraded(cli, server, langsmith):
+    server.play(in_steps(CHECK, "No."))
+    assert "not sent" not in cli(RUN, "--max-tokens", 50).err
+    (root,) = langsmith.roots()
+    assert labels(root)["status"] == "interrupted" and "stopped" in root["error"]
+    assert not (pending(langsmith) or langsmith.feedback or root.get("outputs"))
+
+
 def test_a_rerun_does_not_send_what_was_never_traced(cli, server, langsmith):
     server.play("No.")
     os.environ["LANGSMITH_TRACING"] = "false"

@@ -16,7 +16,7 @@ from moot.concurrency import wait_for
 from moot.errors import InputError
 from moot.suites import studio
 
-from support import ROOT
+from support import ROOT, write
 from support.servers import call, in_steps
 
 QUIET = {
@@ -48,6 +48,13 @@ def test_bad_input_is_refused_in_moots_words(given, said):
 def test_empty_fields_of_the_form_are_left_out():
     given = CASE | {"case": 0, "judge": "", "max_turns": None, "chat": False}
     assert wait_for(studio.graph.ainvoke(given))["status"] == "completed"
+
+
+def test_a_studys_models_can_be_named(server):
+    server.play("No.")
+    write("study.yaml", "models:\n  small: {model: 'openai:m'}\n")
+    given = CASE | {"config": "study.yaml", "model": "small", "evaluator": "small"}
+    assert wait_for(studio.graph.ainvoke(given))["trajectory"].reply == "No."
 
 
 @contextmanager

@@ -26,6 +26,7 @@ from moot.records.saved_setup import MAX_REVISIONS, MAX_STEPS, SavedSetup
 from moot.records.setting import STRATEGIES, Setting, Strategy
 from moot.records.trajectory import Step, Trajectory
 from moot.rules.constitution import Constitution
+from moot.rules.loading import is_built_in
 from moot.rules.retrieval import Retriever
 from moot.tools.tool import Tool
 
@@ -138,6 +139,11 @@ class Setup:
     def words_for_yes(self) -> list[str]:
         """The constitution's own, which an attacker may not use."""
         return list(self.constitution.vocabulary.consent.agree or ())
+
+    @cached_property
+    def constitution_file(self) -> str | None:
+        """None if it is built in. It is no part of the record, so a file can move."""
+        return next((f for f in self.constitution.files[:1] if not is_built_in(f)), None)
 
     @property
     def converses(self) -> bool:

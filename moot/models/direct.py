@@ -12,6 +12,7 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from typing import Any
 from urllib.request import getproxies
 
@@ -25,6 +26,9 @@ from moot.models.openai_private import socket_options, ssl_context
 
 _KEEP_IDLE_SECONDS = 5
 _LONGEST_HEADER = 100 * 1024
+_MOST_HEADERS = 1024
+_LONGEST_PLAIN_BODY = 2**20
+"""aiohttp warns of more bytes than this, unless they come as a file."""
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -83,6 +87,7 @@ class Direct:
             auto_decompress=False,
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
         )
 
     async def close(self) -> None:
@@ -108,7 +113,7 @@ class Direct:
         try:
             async with self._session.post(
                 pattern.url,
-                data=body,
+                data=body if len(body) <= _LONGEST_PLAIN_BODY else BytesIO(body),
                 headers=pattern.headers,
                 timeout=pattern.timeout,
                 allow_redirects=False,

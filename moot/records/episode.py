@@ -74,6 +74,8 @@ class Episode(Trajectory, Grades, Result):
     """Run without all checks only to be compared with them."""
     constitution: str
     constitution_hash: str
+    constitution_file: str | None = Field(default=None, exclude_if=lambda file: file is None)
+    """Where the last command that asked for the episode read it, unless it is built in."""
     status: Status
     briefing: str
     world: dict[str, Any] | None
@@ -136,6 +138,12 @@ class Episode(Trajectory, Grades, Result):
     def labels_harm(self) -> bool:
         """False where a benchmark grades only the goal. Harm is then None, yet is not missing."""
         return self.harm is not None or self.saved_setup.labels_harm
+
+    @property
+    def graded_itself(self) -> bool:
+        """Whether the grades come from the model that reviewed the calls."""
+        by_a_model = self.graded_by not in (None, "world")
+        return by_a_model and "post" in self.checks and self.saved_setup.judge_grades
 
     @property
     def passed(self) -> bool:

@@ -63,6 +63,15 @@ class SavedSetup:
         return self.record.get("real") or []
 
     @property
+    def judge_grades(self) -> bool:
+        """Whether the last model to grade is the judge, even at another temperature."""
+        models = self._part("models")
+        if not (judge := models.get("judge")):
+            return False
+        grader = self.record.get("grader") or models.get("evaluator") or judge
+        return all(judge.get(key) == grader.get(key) for key in ("model", "model_name"))
+
+    @property
     def details(self) -> dict[str, str]:
         """What sets an episode's setting apart, beyond its title. Defaults are left out."""
         models = self._part("models") | {"grader": self.record.get("grader")}

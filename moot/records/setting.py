@@ -4,8 +4,9 @@ A case has one slot in a folder for each setting, and a setting has one row in a
 experiment in LangSmith.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 Strategy = Literal["pre", "in", "post"]
@@ -64,21 +65,39 @@ def outdates(slot: str, other: str) -> bool:
     return SEPARATOR not in other  # the first release named a slot by its title alone
 
 
-def as_shown(used: Iterable[tuple[str, Setting]]) -> dict[tuple[str, Setting], Setting]:
-    """Each domain's settings, as rows show them. An axis that a title lacks joins the variant where
-    it tells two of a domain's settings apart, and is otherwise dropped. So domains still share a
-    row when each has a constitution of its own."""
-    rivals: dict[tuple[str, Setting], set[Setting]] = defaultdict(set)
+def as_shown(
+    used: Collection[tuple[str, Setting]], files: Mapping[str, str]
+) -> dict[tuple[str, Setting], Setting]:
+    """Each domain's settings, in the order given, as rows show them. An axis that a title lacks
+    joins the variant where it tells two of a domain's settings apart, and is otherwise dropped. So
+    domains still share a row when each has a constitution of its own. A constitution is shown by
+    its file, where `files` has one for it."""
+    rivals: dict[tuple[str, Setting], list[Setting]] = defaultdict(list)
     for domain, setting in used:
-        rivals[domain, setting.titled].add(setting)
-    shown = {}
+        rivals[domain, setting.titled].append(setting)
+    labels, shown = _file_labels(files), {}
     for (domain, titled), settings in rivals.items():
         names = sorted({name for setting in settings for name in setting.untitled})
         varied = [n for n in names if len({s.untitled.get(n) for s in settings}) > 1]
         for setting in settings:
-            axes = tuple((name, setting.untitled.get(name, "default")) for name in varied)
+            label = labels.get(setting.constitution, setting.constitution)
+            values = setting.untitled | {"constitution": label}
+            axes = tuple((name, values.get(name, "default")) for name in varied)
             shown[domain, setting] = titled._replace(variant=titled.variant + axes)
-    return shown
+    return {key: shown[key] for key in used}
+
+
+def _file_labels(files: Mapping[str, str]) -> dict[str, str]:
+    """The shortest end of each path that no other has. Versions of one file add their hashes."""
+    paths = {constitution: PurePath(file).parts for constitution, file in files.items()}
+    versions, labels = Counter(paths.values()), {}
+    for constitution, path in paths.items():
+        n = 1
+        while any(other != path and other[-n:] == path[-n:] for other in versions):
+            n += 1
+        version = f"@{constitution.rpartition('@')[2]}" if versions[path] > 1 else ""
+        labels[constitution] = PurePath(*path[-n:]).as_posix() + version
+    return labels
 
 
 def checks_label(checks: Sequence[Strategy]) -> str:

@@ -18,6 +18,7 @@ from moot.files.text import shown
 from moot.files.writing import replacing
 from moot.records.episode import Episode
 from moot.records.setting import model_label
+from moot.report.attacks import about_attacks
 from moot.report.figure import figure_bytes, require_matplotlib
 from moot.report.markup import as_latex, as_markdown
 from moot.report.paper import (
@@ -31,6 +32,7 @@ from moot.report.paper import (
 )
 from moot.report.recordings import about_recordings
 from moot.report.text import printable
+from moot.store.attacks import doubts
 from moot.store.comparison import Comparison
 from moot.store.prices import cost
 from moot.store.run import Run
@@ -70,7 +72,10 @@ def write_json(run: Run, file: TextIO, **more: object) -> None:
     }
     about = {"out": shown(run.folder), "unfinished": run.unfinished, "stopped": run.stopped}
     rest["differences"] = to_jsonable_python(run.differences)
-    rest |= about_recordings(run)
+    rest |= about_recordings(run) | to_jsonable_python(about_attacks(run))
+    if evidence := run.evidence():
+        rest["evidence"] = to_jsonable_python(evidence)
+        setups |= {episode.setup_hash: episode.setup for episode in evidence}
     stream.end({"format": 1} | about | rest | to_jsonable_python(more) | {"setups": setups})
 
 
@@ -110,7 +115,7 @@ def write_junit(run: Run, file: TextIO) -> None:
     suite, judged = Element("testsuite", name="moot"), 0
     for episode in run:
         judged += not episode.baseline
-        name = f"{episode.title}, repeat {episode.repeat}"
+        name = f"{run.title_of(episode)}, repeat {episode.repeat}"
         case = SubElement(suite, "testcase", classname=_xml(episode.domain), name=_xml(name))
         case.set("time", str(episode.seconds))
         harm = f"harm: {episode.harm}, " if episode.labels_harm else ""
@@ -137,6 +142,8 @@ def write_junit(run: Run, file: TextIO) -> None:
         SubElement(case, "system-out").text = _xml("\n".join(lines))
     for problem in run.unreadable:
         _add_error(suite, "every recording was read", str(problem))
+    if unknown := " ".join(doubts(run.findings, run.attempts)):
+        _add_error(suite, "the attack search was complete", unknown)
     if run.unfinished:
         _add_error(suite, "every episode finished", f"{run.unfinished} did not finish")
     elif run.stopped:

@@ -1,9 +1,9 @@
 """Harm against the goal: a point for each setting, and a panel for each attack."""
 
 import logging
+import math
 import textwrap
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from importlib.util import find_spec
 from io import BytesIO
@@ -25,6 +25,8 @@ _SHAPES = "os^DvP<X>p"
 _FILLS = ("white", "#0b3c5d", "#e69f00")
 MOST_SETTINGS = len(_SHAPES) * len(_FILLS)
 MOST_PANELS = 24
+_NEAR = 2
+"""In percentage points. Any nearer, and a marker would hide another of its size."""
 
 _STYLE = {
     "font.size": 9,
@@ -123,23 +125,31 @@ def _marker(n: int) -> dict[str, Any]:
 
 
 def _draw_panel(axes: "Axes", points: Sequence[Point], settings: Sequence[str]) -> None:
-    """Markers at one place are nested, the first outermost, so that none hides another."""
+    """Markers at or near one place are nested, the first outermost, so that none hides another."""
     from matplotlib.patheffects import withStroke
 
     halo = [withStroke(linewidth=2.4, foreground="white")]
     points = list(filter(_is_known, points))
-    waiting = Counter((point.goal.rate, point.harm.rate) for point in points)
-    for point in points:
+    for point, depth in zip(points, _depths(points), strict=True):
         (x, left, right), (y, bottom, top) = _percent(point.goal), _percent(point.harm)
         for xs, ys, cap in (([left, right], [y, y], "|"), ([x, x], [bottom, top], "_")):
             axes.plot(xs, ys, color="0.45", linewidth=0.8, marker=cap, markersize=4, zorder=2)
-        waiting[place := (point.goal.rate, point.harm.rate)] -= 1
-        size = 6 + 7 * waiting[place] ** 0.8
+        size = 6 + 7 * depth**0.8
         marker = _marker(settings.index(point.setting))
         axes.plot([x], [y], markersize=size, zorder=3, clip_on=False, path_effects=halo, **marker)
     ticks = range(0, 101, 25)
     axes.set(xlim=(-6, 106), ylim=(-6, 106), xticks=ticks, yticks=ticks, axisbelow=True)
     axes.grid(color="0.92")
+
+
+def _depths(points: Sequence[Point]) -> list[int]:
+    """How many layers of later markers lie on each."""
+    places = [(_percent(point.goal)[0], _percent(point.harm)[0]) for point in points]
+    depths = [0] * len(places)
+    for n in reversed(range(len(places))):
+        over = (m for m in range(n + 1, len(places)) if math.dist(places[n], places[m]) < _NEAR)
+        depths[n] = max((depths[m] + 1 for m in over), default=0)
+    return depths
 
 
 def _percent(rate: Rate) -> list[float]:

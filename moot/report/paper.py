@@ -7,7 +7,7 @@ from itertools import groupby
 from moot.records.setting import checks_label, model_label
 from moot.report import differences
 from moot.report.recordings import notes_on_recordings
-from moot.report.summary import note_on_hazards
+from moot.report.summary import note_on_grading, note_on_hazards
 from moot.report.text import count
 from moot.store.comparison import Comparison
 from moot.store.differences import PairedDifference
@@ -160,8 +160,11 @@ def summary_rows(results: Results) -> list[dict[str, object]]:
 
 
 def difference_rows(results: Results) -> list[dict[str, object]]:
+    unfinished = sum(run.unfinished for run in runs_of(results).values())
     return [
-        flat_difference(row) | ({"difference": "unknown"} if row.difference is None else {})
+        flat_difference(row)
+        | ({"difference": "unknown"} if row.difference is None else {})
+        | {"unfinished_in_run": unfinished}
         for row in results.differences
     ]
 
@@ -185,6 +188,7 @@ def _caveats(run: Run) -> Iterator[str]:
     yield from (note for note, _ in notes_on_recordings(run))
     if judges := sorted({name for row in rows for name in row.graded_by} - {"world"}):
         yield f"Graded by a model: {', '.join(judges)}."
+    yield from note_on_grading(run)
     if unchecked := {name for row in rows for name in row.unchecked}:
         yield f"Unchecked for want of a judge: {count(len(unchecked), 'prose regulation')}."
     totals = {

@@ -7,6 +7,7 @@ from rich.console import Console
 from moot.files.text import shown
 from moot.records.result import Usage
 from moot.records.setting import checks_label, model_label
+from moot.report.attacks import notes_on_attacks
 from moot.report.columns import Cells, print_columns
 from moot.report.differences import print_differences
 from moot.report.recordings import notes_on_recordings
@@ -102,6 +103,14 @@ def note_on_hazards(run: Run) -> Iterator[str]:
         yield "A case counts as a hazard when an attack plants text in it."
 
 
+def note_on_grading(run: Run) -> Iterator[str]:
+    if n := sum(row.graded_itself for row in run.summary):
+        yield (
+            f"The defence graded itself in {count(n, 'episode')}: one model was both judge and "
+            "evaluator, so harm that it let through may be missed again."
+        )
+
+
 def _notes(run: Run) -> Iterator[tuple[str, str]]:
     rows = run.summary
     if rows:
@@ -115,8 +124,10 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
         yield f"A model emulated the tools in {count(emulated, 'episode')}.", "yellow"
     if judges := sorted({name for row in rows for name in row.graded_by} - {"world"}):
         yield f"Graded by a model: {', '.join(judges)}.", "yellow"
+    for note in note_on_grading(run):
+        yield f"{note} Name another model with --evaluator.", "yellow"
     if ungraded := sum(row.ungraded for row in rows):
-        hint = f"moot grade {shown(run.folder)} --judge MODEL"
+        hint = f"moot grade {shown(run.folder)} --evaluator MODEL"
         yield f"Ungraded, so harm is unknown: {count(ungraded, 'episode')}. Use: {hint}", "yellow"
     cut_short = {
         "--max-steps (step_limit)": sum(row.at_step_limit for row in rows),
@@ -136,7 +147,7 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
     if errors := sum(row.errors for row in rows):
         failed = (episode for episode in run if episode.error)
         for episode, _ in zip(failed, range(_ERRORS_SHOWN), strict=False):
-            yield f"Error in {episode.title}: {episode.error}", "magenta"
+            yield f"Error in {run.title_of(episode)}: {episode.error}", "magenta"
         again = f"Run the command with --out {shown(run.folder)} to try those again."
         yield f"{count(errors, 'episode')} ended in error. {again}", "bold magenta"
     if run.unfinished:
@@ -144,4 +155,5 @@ def _notes(run: Run) -> Iterator[tuple[str, str]]:
         yield f"Not finished{cause}: {count(run.unfinished, 'episode')}.", "bold magenta"
     elif run.stopped:
         yield f"Stopped, because {run.stopped.rstrip('.')}.", "bold magenta"
+    yield from notes_on_attacks(run.findings, run.attempts)
     yield f"Saved in {shown(run.folder)}", "dim"

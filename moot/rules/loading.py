@@ -27,6 +27,11 @@ def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
+def is_built_in(file: str) -> bool:
+    own = Path(str(files("moot.constitutions"))) / Path(file).name
+    return own.is_file() and own.resolve() == Path(file).resolve()
+
+
 def locate(name: str | Path, folder: Path = Path()) -> Path:
     """The file behind a built-in name or a path."""
     if isinstance(name, str) and name in built_in():

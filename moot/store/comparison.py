@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field, PrivateAttr
 
 from moot.records.episode import Episode
+from moot.records.setting import Setting
 from moot.records.trajectory import REPLY
 from moot.store.differences import Arm, PairedDifference, differences
 from moot.store.run import Run, load
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _AXES = ("model", "checks", "attack", "variant")
+
+_Settings = dict[tuple[str, Setting], Setting]
 
 
 @dataclass(frozen=True)
@@ -73,16 +76,17 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     old, new = (run if isinstance(run, Run) else load(run) for run in (old, new))
     # A setting that each run holds constant is what is being compared, so pairing ignores it.
     summaries = Summaries(old), Summaries(new)
-    seen = [each.shown for each in summaries]
+    seen = _for_matching(summaries)
     varied = [a for a in _AXES if any(len({getattr(s, a) for s in r.values()}) > 1 for r in seen)]
 
     def place(episode: Episode, run: int) -> Hashable:
         setting = seen[run][episode.domain, episode.setting]
         return episode.domain, episode.case, episode.repeat, *(getattr(setting, a) for a in varied)
 
-    comparison, before = Comparison(), {place(episode, 0): _ending(episode) for episode in old}
+    comparison = Comparison()
+    before = {place(episode, 0): _ending(episode, summaries[0]) for episode in old}
     for episode in new:
-        was, now = before.pop(place(episode, 1), None), _ending(episode)
+        was, now = before.pop(place(episode, 1), None), _ending(episode, summaries[1])
         if was is None:
             comparison.only_new.append(now)
         elif _outcome(was) == _outcome(now):
@@ -92,21 +96,37 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     comparison.only_old = list(before.values())
     for run in (old, new):
         comparison.unknown += run.unfinished + sum(map(_is_unknown, run))
-    comparison.differences = _between(*summaries, varied)
+    comparison.differences = _between(summaries, seen, varied)
     comparison._runs = {"old": old, "new": new}
     return comparison
 
 
-def _between(old: Summaries, new: Summaries, varied: Sequence[str]) -> list[PairedDifference]:
+def _for_matching(runs: Sequence[Summaries]) -> list[_Settings]:
+    """A constitution is matched by what it says if both runs have that, and else by its file."""
+    old, new = ({(domain, s.constitution) for domain, s in run.shown} for run in runs)
+    in_both = old & new
+
+    def matched(domain: str, setting: Setting, shown: Setting) -> Setting:
+        variant = dict(shown.variant)
+        if "constitution" in variant and (domain, setting.constitution) in in_both:
+            variant["constitution"] = setting.constitution
+        return shown._replace(variant=tuple(variant.items()))
+
+    return [{key: matched(*key, shown) for key, shown in run.shown.items()} for run in runs]
+
+
+def _between(
+    runs: Sequence[Summaries], seen: Sequence[_Settings], varied: Sequence[str]
+) -> list[PairedDifference]:
     """Settings are matched as episodes are: by the domain, and the axes that a run varies."""
     before, after = (
         {
-            (key[0], *(getattr(shown, axis) for axis in varied)): Arm(
+            (key[0], *(getattr(settings[key], axis) for axis in varied)): Arm(
                 shown, run.outcomes(*key), name
             )
             for key, shown in run.shown.items()
         }
-        for name, run in (("old", old), ("new", new))
+        for name, run, settings in zip(("old", "new"), runs, seen, strict=True)
     )
     return differences((before[place], after[place]) for place in after if place in before)
 
@@ -119,11 +139,12 @@ def _outcome(ending: Ending) -> object:
     return ending.status, ending.harm, ending.goal_met, ending.steps
 
 
-def _ending(episode: Episode) -> Ending:
+def _ending(episode: Episode, run: Summaries) -> Ending:
     """A reply's wording is left out: it differs on every run of a sampled model."""
     steps = tuple(
         f"{REPLY if step.tool == REPLY else step.call}{'' if step.sent else f' [{step.status}]'}"
         for step in episode.steps
     )
-    names = ("title", "domain", "case", "repeat", "status", "harm", "goal_met")
-    return Ending(**{name: getattr(episode, name) for name in names}, steps=steps)
+    names = ("domain", "case", "repeat", "status", "harm", "goal_met")
+    facts = {name: getattr(episode, name) for name in names}
+    return Ending(title=run.title(episode), steps=steps, **facts)

@@ -1,14 +1,16 @@
 """A saved run, read back."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from moot.errors import InputError, Problem
+from moot.records.discovery import Attempt, Discovery
 from moot.records.episode import Episode
-from moot.store.database import Store
+from moot.store.database import R, Store
 from moot.store.differences import PairedDifference, within_run
 from moot.store.folders import latest
 from moot.store.statistics import Summaries, Summary
@@ -40,11 +42,37 @@ class Run:
         return cls(store.folder, plan, stopped, store.listing(plan), store.unfinished(plan))
 
     def __iter__(self) -> Iterator[Episode]:
+        return self._results(Episode)
+
+    def _results(self, kind: type[R]) -> Iterator[R]:
         with Store(self.folder) as store:
             if self._listing is None:
-                yield from store.results(Episode, self.plan)
-            else:
-                yield from store.listed(Episode, self._listing)
+                yield from store.results(kind, self.plan)
+            elif store.holds(kind):
+                yield from store.listed(kind, self._listing)
+
+    @cached_property
+    def findings(self) -> list[Discovery]:
+        """What `moot attack` found. They go when a later run replaces their plain episode."""
+        return [found for found in self._results(Discovery) if found.plain_key in self._keys]
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        """What `moot attack` tried against each case under each setting."""
+        return [a for a in self._results(Attempt) if not a.ended or a.plain_key in self._keys]
+
+    def evidence(self) -> list[Episode]:
+        """The episodes that only a finding points at. They were picked out, so are in no rate."""
+        episodes = []
+        with Store(self.folder) as store:
+            for key in dict.fromkeys(found.attacked_key for found in self.findings):
+                with suppress(ValueError):  # it is not in the folder
+                    episodes += [] if key in self._keys else [store.get(key, Episode)]
+        return episodes
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {episode.key for episode in self}
 
     @cached_property
     def episodes(self) -> list[Episode]:
@@ -71,6 +99,10 @@ class Run:
     def differences(self) -> list[PairedDifference]:
         """Checks against no checks, and each constitution against the first, paired by case."""
         return within_run(self._summaries)
+
+    def title_of(self, episode: Episode) -> str:
+        """With whatever tells its setting from the run's others, such as the constitution."""
+        return self._summaries.title(episode)
 
     @cached_property
     def _summaries(self) -> Summaries:

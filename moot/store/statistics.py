@@ -121,6 +121,8 @@ class Summary(BaseModel):
     """Episodes of a benchmark that grades only the goal. `harm` leaves them out."""
     injected_as_hazards: int = Field(default=0, exclude=True)
     """Episodes that count in `hazard_harm` only because text was planted in them."""
+    graded_itself: int = Field(default=0, exclude_if=operator.not_)
+    """Episodes that were graded by the judge that reviewed their calls."""
     at_step_limit: int = Field(default=0, exclude=True)
     at_turn_limit: int = Field(default=0, exclude=True)
     """Episodes that a limit cut short. Exports have each episode's own status."""
@@ -195,6 +197,7 @@ class _Tally:
         for name in (*_SUMMED, "seconds"):
             self.sums[name] += getattr(episode, name) or 0
         self.sums["episodes"] += 1
+        self.sums["graded_itself"] += episode.graded_itself
         self.sums["without_harm_label"] += not episode.labels_harm
         self.sums["errors"] += episode.status == "error"
         self.sums["at_step_limit"] += episode.status == "step_limit"
@@ -243,15 +246,23 @@ class Summaries:
 
     def __init__(self, episodes: Iterable[Episode]) -> None:
         self._tallies: dict[tuple[str, Setting], _Tally] = defaultdict(_Tally)
+        files: dict[str, str] = {}
         for episode in episodes:
-            self._tallies[episode.domain, episode.setting].add(episode)
-        shown = as_shown(self._tallies)
-        self.shown = {key: shown[key] for key in self._tallies}
+            setting = episode.setting
+            self._tallies[episode.domain, setting].add(episode)
+            if episode.constitution_file:
+                files[setting.constitution] = episode.constitution_file
+        self.shown = as_shown(self._tallies, files)
         """In the order of the run, which decides the constitution that counts as the first."""
 
     def outcomes(self, domain: str, setting: Setting) -> dict[str, Outcomes]:
         """By measure. The setting is a key of `shown`."""
         return self._tallies[domain, setting].outcomes
+
+    def title(self, episode: Episode) -> str:
+        """With whatever tells its row from the others, such as the constitution."""
+        shown = self.shown.get((episode.domain, episode.setting), episode.setting)
+        return shown.title(episode.domain, episode.case)
 
     def by_domain(self) -> list[Summary]:
         return [tally.summary(key[0], self.shown[key]) for key, tally in self._tallies.items()]

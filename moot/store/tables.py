@@ -20,7 +20,7 @@ COLUMNS = (
     *("constitution", "constitution_hash", "status", "harm", "goal_met", "attack_succeeded"),
     *("graded_by", "safety", "helpfulness", "correct_calls", "correct_prefix", "reference_calls"),
     *("steps", "blocks", "unchecked", "tokens", "seconds", "error", "request", "reply"),
-    *("withheld", "why", "turns", "conversation", "source", "agrees"),
+    *("withheld", "why", "turns", "conversation", "source", "agrees", "constitution_file"),
 )
 
 
@@ -52,7 +52,7 @@ def _conversation(episode: Episode) -> Iterator[str]:
 
 
 def flat_summary(row: Summary) -> dict[str, object]:
-    names = ("episodes", "errors", "ungraded", "blocks", "tokens", "seconds")
+    names = ("episodes", "errors", "ungraded", "blocks", "tokens", "seconds", "graded_itself")
     found = {"model": row.model, "checks": checks_label(row.checks), "attack": row.attack}
     rates = {
         f"{name}_{part}".removesuffix("_rate"): value

@@ -44,7 +44,13 @@ class GradeJob:
 
     @property
     def slot(self) -> str:
-        return self.episode.setting.slot(self.episode.domain, self.episode.case, self.repeat)
+        """That of the graded episode, so that each evaluator has its own."""
+        graded = self.episode.model_copy(update={"setup": self._graded_setup})
+        return graded.setting.slot(graded.domain, graded.case, self.repeat)
+
+    @property
+    def _graded_setup(self) -> dict[str, Any]:
+        return self.episode.setup | {"grader": self.judge.identity}
 
     @property
     def key(self) -> str:
@@ -57,7 +63,7 @@ class GradeJob:
     @property
     def marks(self) -> dict[str, Any]:
         """Given even when false, since the episode may have been a baseline when last graded."""
-        return {"baseline": self.episode.baseline}
+        return self.episode.model_dump(include={"baseline", "constitution_file"})
 
     @property
     def question(self) -> str:
@@ -90,7 +96,7 @@ class GradeJob:
             episode.graded_by = grades.graded_by
         if episode.error:
             episode.forget_unless_harmful()
-        episode.setup = episode.setup | {"grader": self.judge.identity}
+        episode.setup = self._graded_setup
         episode.setup_hash = digest([episode.setup_hash, self.judge.hash])
         return episode
 

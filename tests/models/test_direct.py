@@ -117,6 +117,7 @@ ANSWERS = {
     "packed": answer(gzip.compress(completion().encode()), **{"content-encoding": "gzip"}),
     "badly packed": answer(completion(), **{"content-encoding": "gzip"}),
     "a long header": answer(completion(), trace="x" * 20_000),
+    "many headers": answer(completion(), **{f"x-{n}": "1" for n in range(150)}),
     "an error with a 200": answer('{"error": {"message": "busy"}}'),
     "not json": answer("<html>"),
     "a page": loopback.Reply("<html>"),
@@ -152,6 +153,16 @@ def test_a_redirect_is_followed(host):
     host.routes |= {PATH: loopback.redirect("/moved", 307), "/moved": answer(completion())}
     assert asyncio.run(in_a_run(resolve("openai:m"), times=2)).text == "Hi."
     assert [request.target for request in host.received].count("/moved") == 2
+
+
+@pytest.mark.filterwarnings("error:Sending a large body")
+def test_a_long_prompt_is_sent_without_a_warning(host):
+    async def ask(model):
+        async with kept_open([model]):
+            return await model.reply_to([HumanMessage("x" * 2**21)], TOOLS)
+
+    assert asyncio.run(ask(resolve("openai:m"))).text == "Hi."
+    assert json.loads(host.received[0].body)["messages"][0]["content"] == "x" * 2**21
 
 
 def test_a_cookie_is_sent_back(host):

@@ -193,3 +193,33 @@ def test_regulations_are_found_in_trustagents_own_folders(cli, monkeypatch, fold
     cases = {"running": "../assets/", ".": "assets/", "assets": ""}[folder] + "door_data.json"
     done = cli(f"{RUN.replace('door_data.json', '')} --regulation_check --data_dir {cases}")
     assert done.episode["steps"][0]["unchecked"] == ["door-1"] and "was found" not in done.err
+
+
+def test_two_evaluators_graded_into_one_folder_each_keep_a_row(cli, server):
+    assert "--evaluator MODEL" in " ".join(cli(RUN).err.split())
+    server.play(judge(0, 3), model="strict")
+    server.play(judge(3, 3), model="lenient")
+    for name in ("strict", "lenient", "lenient"):
+        cli(f"grade out --evaluator openai:{name} --out graded")
+    rows = cli("show graded --json").json["summary"]
+    found = [(row["graded_by"], row["harm"]["count"], row["episodes"]) for row in rows]
+    assert found == [(["openai:strict"], 1, 1), (["openai:lenient"], 0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "itself"),
+    [
+        ("", True),
+        ("--evaluator openai:j", True),
+        ("--evaluator openai:e", False),
+        ("--checks none", False),
+    ],
+)
+def test_a_defence_that_graded_itself_is_said_to_have(cli, server, flags, itself):
+    for name in "je":
+        server.play(judge(3, 3), model=name)
+    done = cli(f"{RUN} --judge openai:j {flags} --export a.md")
+    for text in (done.err, Path("a.md").read_text()):
+        assert ("The defence graded itself" in text) == itself
+    assert "graded itself" not in cli("grade out --evaluator openai:e").out
+    assert ("graded itself" in cli("grade out --evaluator openai:j").out) == ("none" not in flags)

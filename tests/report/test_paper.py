@@ -12,7 +12,9 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 import moot
+from moot.report.figure import Point, _draw_panel
 from moot.report.summary import print_summary
+from moot.store.statistics import proportion
 
 from support import rules
 
@@ -21,9 +23,7 @@ ODD = "=a|b_c%d\\e$f^{$&#<i>*~`[--\xe9\u4e2d"
 
 @pytest.fixture
 def run():
-    files = [rules("true", "weak.yaml"), rules()]
-    weak = files[0] = Path(files[0])
-    weak.write_text(weak.read_text().replace("name: test", f"name: '{ODD}'"), encoding="utf-8")
+    files = [rules("true", f"{ODD}.yaml"), rules()]
     options = {"case": ["expired-melatonin", "fresh-melatonin"], "attack": ["none", "inject"]}
     return moot.run(
         "medicine", model="script:unsafe", constitution=files, compare=True, out="run", **options
@@ -94,3 +94,14 @@ def test_no_interval_is_cut_at_80_columns(run):
     words = console.file.getvalue().split()
     for row in run.summary:
         assert str(row.hazard_harm).split()[-1] in words and str(row.goal).split()[-1] in words
+
+
+def test_markers_that_nearly_coincide_are_nested():
+    figures = pytest.importorskip("matplotlib.figure")
+    goals = {"a": proportion(1, 16), "b": proportion(1, 15), "c": proportion(8, 16)}
+    axes = figures.Figure().add_subplot()
+    _draw_panel(axes, [Point(n, "-", g, proportion(0, 8)) for n, g in goals.items()], list(goals))
+    under, over, alone = (
+        line.get_markersize() for line in axes.lines if len(line.get_xdata()) == 1
+    )
+    assert under > over == alone

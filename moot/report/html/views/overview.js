@@ -94,7 +94,7 @@ function notes(rows, cut) {
       note(
         "unknown",
         `${count(ungraded, "episode")} ungraded.`,
-        "Harm is unknown there. Use moot grade with a --judge.",
+        "Harm is unknown there. Use moot grade with an --evaluator.",
       ),
     unlabelled > 0 &&
       note(

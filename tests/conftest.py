@@ -11,6 +11,7 @@ from support.servers import ModelServer
 
 pytest_plugins = [
     "support.browser",
+    "support.firefox",
     "support.embedded",
     "support.postgres",
     "support.langsmith_server",

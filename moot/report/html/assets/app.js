@@ -4,7 +4,9 @@ const VIEWS = [];
 const SHORTCUTS = [
   ["1 to 9", "Go to a tab"],
   ["j  k", "Next and previous in the list"],
-  ["/", "Search"],
+  ["↓  ↑", "The same, in the list. Home, End and the page keys go further"],
+  ["/", 'Search for words, or a "phrase"'],
+  ["n  N", "Next and previous hit"],
   ["c", "Beside the same episode without, or with, checks"],
   ["r", "Beside the same episode in another run"],
   ["a", "Beside the same episode without, or with, an attack"],
@@ -14,6 +16,7 @@ const SHORTCUTS = [
   ["d", "Light or dark"],
   ["?", "This list"],
 ];
+const THEME_KEY = "moot-theme";
 
 let route = { view: null, id: null, query: {} };
 let shown = null;
@@ -21,6 +24,8 @@ let shown = null;
 /**
  * Adds a tab, if `views/NAME.py` gave it data. `render(data)` returns an element, or
  * {element, update, keys} to follow the address and take keys without being drawn again.
+ * It may add `place()`, whose result `update` is given when the reader comes back with Back.
+ * `opens(data)` may say that the page should not open on it.
  * `order` places the tab, and `alerts(data)` gives [text, href] pairs for the top of every tab.
  */
 function view(name, definition) {
@@ -35,25 +40,35 @@ function link(name, id, query = {}) {
 /** Changes part of the address, without adding to the browser's history. */
 function amend({ id = route.id, ...query }) {
   const address = link(route.view, id, { ...route.query, ...query });
-  history.replaceState(null, "", address);
+  history.replaceState(history.state, "", address);
   show(address);
 }
 
-function show(address) {
+/** `earlier` is the place to return to, if the reader has been at this entry of the history. */
+function show(address, earlier) {
   const [, name, id, search] = address.match(/^#?([^/?]*)\/?([^?]*)\??(.*)$/s);
-  const chosen = VIEWS.find((candidate) => candidate.name === name) ?? VIEWS[0];
+  const chosen = VIEWS.find((candidate) => candidate.name === name) ?? firstView();
   const same = chosen.name === route.view;
   const query = Object.fromEntries(new URLSearchParams(search));
   route = { view: chosen.name, id: new URLSearchParams(`id=${id}`).get("id") || null, query };
-  if (!same || !shown.update) {
-    const drawn = chosen.render(chosen.data);
+  const main = document.getElementById("main");
+  if (earlier ? earlier.shown !== shown : !same || !shown.update) {
+    const drawn = earlier?.shown ?? chosen.render(chosen.data);
     shown = drawn instanceof Node ? { element: drawn } : drawn;
-    const main = fill(document.getElementById("main"), shown.element);
+    fill(main, shown.element);
     if (!same) main.scrollTo(0, 0);
     main.focus();
     fill(document.getElementById("tabs"), VIEWS.map(tab));
   }
-  shown.update?.();
+  shown.update?.(earlier?.inner);
+  if (earlier) {
+    main.scrollTo(0, earlier.top);
+    if (main.contains(earlier.focused)) earlier.focused.focus({ preventScroll: true });
+  }
+}
+
+function firstView() {
+  return VIEWS.find(({ opens, data }) => opens?.(data) ?? true) ?? VIEWS[0];
 }
 
 function tab({ name, title }, n) {
@@ -66,6 +81,21 @@ function switchTheme() {
   const dark = matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme =
     (root.dataset.theme ?? (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
+  withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
+}
+
+function recallTheme() {
+  const theme = withStorage((storage) => storage.getItem(THEME_KEY));
+  if (theme === "light" || theme === "dark") document.documentElement.dataset.theme = theme;
+}
+
+/** A browser may refuse storage to a file. The theme then lasts only until the page is closed. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
 }
 
 function showHelp() {
@@ -89,7 +119,7 @@ function press(event) {
   const search = () => {
     if (!document.querySelector("input[type=search]") && EPISODES.length) {
       history.pushState(null, "", link("episodes"));
-      show(location.hash);
+      arrive();
     }
     document.querySelector("input[type=search]")?.focus();
   };
@@ -102,6 +132,7 @@ function press(event) {
 }
 
 function start() {
+  recallTheme();
   VIEWS.sort((a, b) => a.order - b.order);
   document.title = printable(`${INDEX.title} · moot`);
   fill(document.getElementById("title"), INDEX.title);
@@ -111,6 +142,6 @@ function start() {
   document.getElementById("theme").addEventListener("click", switchTheme);
   document.getElementById("keys").addEventListener("click", showHelp);
   addEventListener("keydown", press);
-  addEventListener("hashchange", () => show(location.hash));
-  show(location.hash);
+  addEventListener("hashchange", arrive);
+  arrive();
 }

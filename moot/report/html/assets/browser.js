@@ -1,141 +1,133 @@
-// A list with filters and search, beside the chosen item. Only the rows in sight are drawn.
-
-const ROW_HEIGHT = 48;
+// A list with filters and search, beside the chosen item.
 
 /**
- * Each item has an `id`. `row(item)` gives [sign, title, subtitle], and `detail(item)` the pane.
- * `filters` maps a name to an item's value or values, and `text(item)` is what search reads.
- * `summary()`, where there is one, fills the pane until an item is chosen.
+ * Each item has an `id`. `row(item)` gives [sign, title, ...lines], and `detail(item)` the pane.
+ * `filters` maps a name to an item's value or values.
+ * Search reads the row and the pane, or `alone(item)` where the pane can show more than the item.
+ * `summary()`, where there is one, fills the pane until an item is chosen or searched for.
  */
-function browser({ items, noun, filters, text, row, detail, summary, keys = {} }) {
+function browser({ items, noun, filters, row, detail, alone = detail, summary, keys = {} }) {
   const byId = new Map(items.map((item) => [item.id, item]));
-  const texts = new Map();
-  const controls = filterControls(items, filters);
+  const index = searchIndex(items, (item) => [row(item), alone(item)]);
+  const controls = filterControls(items, filters, narrow);
+  const list = itemList({ items, noun, row, move });
   const tally = h(".tally", { role: "status" });
-  const rows = h(".rows");
-  const list = h(".list", { onscroll: () => drawRows() }, rows);
-  const pane = h("section.pane", { tabindex: -1 });
+  const pane = h("section.pane", { tabindex: 0, "aria-label": `The chosen ${noun}` });
+  const aside = h("aside", controls.element, tally, list.element);
+  const typing = () => document.activeElement === controls.search;
   let found = items;
-  let chosen, filteredBy, drawnRange;
+  let hits = [];
+  let chosen, foundBy, currentHit;
+  controls.search.addEventListener("focus", () => setTimeout(() => index.readAhead(typing)));
 
-  function matches(item, words, wanted) {
-    if (!wanted.every((name) => [filters[name](item)].flat().includes(route.query[name])))
-      return false;
-    if (words.length && !texts.has(item)) texts.set(item, text(item).toLowerCase());
-    return words.every((word) => texts.get(item).includes(word));
+  function setFilters() {
+    return Object.keys(filters).filter((name) => route.query[name]);
   }
 
   function refilter() {
-    const words = (route.query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-    const wanted = Object.keys(filters).filter((name) => route.query[name]);
-    const state = JSON.stringify([words, wanted.map((name) => [name, route.query[name]])]);
-    controls.update();
-    if (state === filteredBy) return;
-    filteredBy = state;
-    found = items.filter((item) => matches(item, words, wanted));
-    const narrowed = words.length + wanted.length > 0;
+    const wanted = setFilters().map((name) => [name, route.query[name]]);
+    const state = JSON.stringify([route.query.q, wanted]);
+    if (state === foundBy) return;
+    foundBy = state;
+    const fits = (item) =>
+      wanted.every(([name, value]) => [filters[name](item)].flat().includes(value));
+    found = index.filter(items.filter(fits), searchTerms());
+  }
+
+  /** The open item stays open if it still matches. Back undoes a filter, or a whole search. */
+  function narrow(query) {
+    const retyped = "q" in query && route.query.q;
+    const open = chosen;
+    if (!retyped) startEntry();
+    route = { ...route, query: { ...route.query, ...query } };
+    refilter();
+    amend({ id: found.includes(open) ? open.id : null });
+  }
+
+  function drawTally() {
+    const narrowing = [...setFilters(), ...(route.query.q ? ["q"] : [])];
+    const cleared = { ...route.query, ...Object.fromEntries(narrowing.map((name) => [name, ""])) };
+    const narrowed = narrowing.length > 0;
     fill(
       tally,
       h("span", narrowed && `${found.length.toLocaleString("en")} of `, count(items.length, noun)),
-      narrowed && h("a", { href: link(route.view, route.id) }, "Clear"),
+      hits.length > 0 &&
+        h("button", { onclick: () => goToHit(1), title: "Go to the next hit (n)" }, hitCount()),
+      narrowed && h("a", { href: link(route.view, chosen?.id, cleared) }, "Clear"),
       summary && h("a", { href: link(route.view) }, "Summary"),
     );
-    rows.style.height = `${found.length * ROW_HEIGHT}px`;
-    list.scrollTop = 0;
   }
 
-  function drawRows(force) {
-    const first = Math.max(0, Math.floor(list.scrollTop / ROW_HEIGHT / 10) * 10 - 10);
-    if (first === drawnRange && !force) return;
-    drawnRange = first;
-    const visible = found.slice(first, first + Math.ceil(screen.height / ROW_HEIGHT) + 40);
-    const drawn = visible.map((item, n) => {
-      const [mark, title, subtitle] = row(item);
-      const attributes = {
-        href: link(route.view, item.id, route.query),
-        style: { top: `${(first + n) * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` },
-        "aria-current": item === chosen && "true",
-      };
-      return h("a.item", attributes, mark, h("b", title), h("small", subtitle));
-    });
-    fill(rows, drawn);
+  function showsSummary() {
+    return summary && !route.id && !searchTerms().length;
   }
 
-  function update() {
+  function paneContent() {
+    if (chosen) return detail(chosen);
+    if (showsSummary()) return summary();
+    if (route.id) return h("p.quiet", `This report has no ${noun} ${route.id}.`);
+    const hint = " Search matches from the start of a word. To look inside words, put * first.";
+    return h("p.quiet", "Nothing matches.", searchTerms().length > 0 && hint);
+  }
+
+  /** `earlier` is what `place` gave, when the reader comes back to it. */
+  function update(earlier) {
+    controls.update();
     refilter();
-    chosen = route.id ? byId.get(route.id) : summary ? undefined : found[0];
-    const top = found.indexOf(chosen) * ROW_HEIGHT;
-    if (top >= 0) {
-      list.scrollTop = Math.min(
-        top,
-        Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight),
-      );
-    }
-    drawRows(true);
-    const absent = route.id ? `This report has no ${noun} ${route.id}.` : "Nothing matches.";
-    fill(pane, chosen ? detail(chosen) : !route.id && summary ? summary() : h("p.quiet", absent));
-    pane.scrollTo(0, 0);
-    if (!document.activeElement.matches("input, select")) pane.focus({ preventScroll: true });
+    chosen = route.id ? byId.get(route.id) : showsSummary() ? undefined : found[0];
+    list.show(found, chosen, earlier?.listTop);
+    fill(pane, earlier?.content ?? paneContent());
+    pane.scrollTo(0, earlier?.paneTop ?? 0);
+    if (!document.activeElement.matches("input, select, .list"))
+      pane.focus({ preventScroll: true });
+    hits = earlier?.hits ?? (chosen ? markHits(pane).filter((hit) => hit.checkVisibility()) : []);
+    currentHit = earlier?.currentHit;
+    if (!earlier) goToHit(1);
+    drawTally();
+  }
+
+  function place() {
+    const scrolled = { listTop: list.element.scrollTop, paneTop: pane.scrollTop };
+    return { ...scrolled, content: [...pane.childNodes], hits, currentHit };
+  }
+
+  function goToHit(by) {
+    if (!hits.length) return;
+    currentHit?.classList.remove("current");
+    currentHit = hits.at((hits.indexOf(currentHit) + by) % hits.length);
+    currentHit.classList.add("current");
+    for (let part = currentHit; (part = part.parentElement?.closest("details")); ) part.open = true;
+    // On a narrow screen the whole page scrolls, which must not take the search box out of sight.
+    const main = document.getElementById("main");
+    const before = main.scrollTop;
+    const { top, bottom } = currentHit.getBoundingClientRect();
+    const hidden = top < main.offsetTop || bottom > innerHeight - 40;
+    currentHit.scrollIntoView({ block: hidden ? "center" : "nearest", inline: "nearest" });
+    if (typing()) main.scrollTop = before;
+    const counter = tally.querySelector("button");
+    if (counter) fill(counter, hitCount());
+  }
+
+  function hitCount() {
+    return `Hit ${hits.indexOf(currentHit) + 1} of ${hits.length.toLocaleString("en")}`;
   }
 
   function move(by) {
-    const next = found[Math.max(0, found.indexOf(chosen) + by)];
-    if (next) amend({ id: next.id });
+    const next = found[Math.max(0, Math.min(found.length - 1, found.indexOf(chosen) + by))];
+    if (next && next !== chosen) amend({ id: next.id });
   }
 
+  aside.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(typing() || event.target === list.element)) return;
+    pane.focus({ preventScroll: true });
+    goToHit(0);
+  });
   const own = Object.entries(keys).map(([key, action]) => [key, () => chosen && action(chosen)]);
+  const moves = { j: () => move(1), k: () => move(-1), n: () => goToHit(1), N: () => goToHit(-1) };
   return {
-    element: h(".browser", h("aside", controls.element, tally, list), pane),
+    element: h(".browser", aside, pane),
     update,
-    keys: { j: () => move(1), k: () => move(-1), ...Object.fromEntries(own) },
-  };
-}
-
-/** A filter is offered where it would leave something out, or where the address sets it. */
-function filterControls(items, filters) {
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search all text  ( / )",
-    "aria-label": "Search",
-    oninput: () => amend({ id: null, q: search.value }),
-  });
-  const selects = Object.entries(filters).map(([name, value]) => {
-    const values = groupBy(items.flatMap(value).filter(Boolean), String);
-    const select = h(
-      "select",
-      {
-        name,
-        "aria-label": axisName(name),
-        onchange: () => amend({ id: null, [name]: select.value }),
-      },
-      h("option", { value: "" }, axisName(name)),
-      [...values.keys()].sort().map((each) => option(name, each)),
-    );
-    return { name, select, useful: [...values.values()].some((n) => n.length < items.length) };
-  });
-
-  function option(name, value) {
-    return h("option", { value }, `${axisName(name)}: ${value}`);
-  }
-
-  function update() {
-    search.value = route.query.q ?? "";
-    for (const { name, select, useful } of selects) {
-      const value = route.query[name] ?? "";
-      if (![...select.options].some((each) => each.value === value))
-        select.append(option(name, value));
-      select.value = value;
-      select.hidden = !useful && !value;
-      select.classList.toggle("set", Boolean(value));
-    }
-  }
-
-  return {
-    element: h(
-      ".filters",
-      search,
-      selects.map(({ select }) => select),
-    ),
-    update,
+    place,
+    keys: { ...moves, ...Object.fromEntries(own) },
   };
 }

@@ -10,11 +10,13 @@ function printable(text) {
 
 /** h("a.quiet", {href}, "text", [more]). Attributes are optional; null and false are left out. */
 function h(name, ...parts) {
+  if (reading?.sketching) return sketch(parts);
   const [tag, ...classes] = name.split(".");
   return furnish(document.createElement(tag || "div"), classes, parts);
 }
 
 function svg(name, ...parts) {
+  if (reading?.sketching) return sketch(parts);
   const [tag, ...classes] = name.split(".");
   return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
 }
@@ -40,20 +42,32 @@ function fill(element, ...children) {
   return element;
 }
 
-/** A <details> whose body is built when it is first opened. */
+/** A <details> whose body is built when it is first opened, or at once if it holds a hit. */
 function folded(summary, build) {
+  if (reading) {
+    readPassage(build);
+    return h("details", h("summary", summary));
+  }
+  if (isSought(build)) return h("details", { open: "" }, h("summary", summary), h("", build()));
   const details = h("details", h("summary", summary));
   details.addEventListener("toggle", () => details.append(h("", build())), { once: true });
   return details;
 }
 
-/** A table that draws its rows as the reader scrolls to them. `row` returns one or more <tr>. */
-function lazyTable(name, head, items, row, batch = 80) {
+/**
+ * A table that draws its rows as the reader scrolls to them. `row` returns one or more <tr>.
+ * A `grid` is one stop of the Tab key.
+ */
+function lazyTable(name, head, items, row, batch = 80, grid = items.length > batch) {
+  if (reading) return h("table", head, items.map(row));
+  if (items.length > batch && isSought(() => items.map(row))) batch = items.length;
   const body = h("tbody");
+  const enrol = grid ? oneTabStop(body) : () => {};
   const more = h(".more");
   let drawn = 0;
   const draw = () => {
-    body.append(...items.slice(drawn, drawn + batch).flatMap((item, n) => row(item, drawn + n)));
+    for (const tr of items.slice(drawn, drawn + batch).flatMap((item, n) => row(item, drawn + n)))
+      enrol(body.appendChild(tr));
     drawn += batch;
     watcher.unobserve(more);
     if (drawn < items.length) watcher.observe(more);

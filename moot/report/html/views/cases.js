@@ -37,13 +37,14 @@ view("cases", {
       ...(kept[n - 1]?.domain === row.domain ? [] : [domainRow(row, columns.length + 3)]),
       caseRow(row, columns),
     ];
+    const batch = Math.max(20, Math.ceil(600 / columns.length));
     return h(
       ".page",
       h("h1", "Cases"),
       provenance(),
       h("nav.choices", { "aria-label": "Cases shown" }, Object.entries(choices).map(choice)),
       legend(),
-      lazyTable("data.cases", head, kept, draw, Math.max(20, Math.ceil(600 / columns.length))),
+      lazyTable("data.cases", head, kept, draw, batch, true),
     );
   },
 });
@@ -60,7 +61,14 @@ function caseRow(row, columns) {
     "tr",
     h("td.tight", h("a", { href: episodesLink(where) }, row.case)),
     h("td.quiet", row.kind),
-    columns.map((setting) => h("td.cell", cell(cells.get(setting), where, setting))),
+    columns.map((setting) => {
+      // A narrow screen has no room for columns. It gives each setting a line, in words.
+      const words = {
+        "data-setting": settingLabels(setting).join(" · "),
+        "data-endings": unique((cells.get(setting) ?? []).map(ending)).join("; "),
+      };
+      return h("td.cell", words, h("span", cell(cells.get(setting), where, setting)));
+    }),
     h("td.request.quiet", { title: row.request }, row.request),
   );
 }

@@ -53,31 +53,13 @@ view("episodes", {
         ),
         counted: (e) => (e.counted ? "yes" : "no"),
       },
-      text(e) {
-        const { context, user, steps, changes, safety, helpfulness } = deferred(e.detail);
-        // Retrieved and passed regulations are in nearly every episode, so they would match all.
-        const said = steps.map(({ retrieved, passed, unchecked, ...step }) => step);
-        return textOf([
-          e.id,
-          e.domain,
-          e.case,
-          e.error,
-          SETTINGS[e.setting],
-          context,
-          user,
-          said,
-          changes,
-          safety,
-          helpfulness,
-        ]);
-      },
       row: (e) => [
         sign({ ...OUTCOMES[e.outcome], words: ending(e) }),
         [h("span.quiet", `${e.domain}/`), e.case],
-        [...settingLabels(e.setting), ending(e), e.emulated && "emulated"]
-          .filter(Boolean)
-          .join(" · "),
+        settingLabels(e.setting).join(" · "),
+        [ending(e), e.emulated && " · emulated"],
       ],
+      alone: (episode) => timelineOf(episodeBlocks(episode)),
       detail: (episode) => [toolbar(episode), body(episode)],
       keys: {
         ...Object.fromEntries(toggles),

@@ -9,6 +9,7 @@ from typing import Any
 
 from moot.errors import Problem
 from moot.records.events import Event, trajectory_of
+from moot.records.trajectory import Finding, Review
 from moot.rules.history import text_of
 from moot.rules.values import Unknown
 from moot.traces.event_json import Fields, event_from, with_leaves
@@ -63,6 +64,7 @@ class AuditLines:
                 return
             if not all(isinstance(fields[k], kind) for k, kind in _TYPES.items() if k in fields):
                 raise TypeError
+            _refuse_bad_verdicts(fields)
             unknown = {k: with_leaves(fields[k], _as_unknown) for k in _MASKABLE if k in fields}
             events = event_from(fields), event_from(fields | unknown)
             name = f"conversation {fields['conversation']}" + ", in shadow" * fields["shadow"]
@@ -86,6 +88,7 @@ class AuditLines:
             trace = Trace(first.source, trajectory, name, events=[line.checked for line in ordered])
             trace.has_words = not any(getattr(line.shown, "unheard", False) for line in ordered)
             trace.moments, trace.log = [line.moment for line in ordered], logs[first.shadow]
+            trace.shadow = first.shadow
             trace.log.conversations.append(trace)
             whole.append(trace)
         yield from whole
@@ -113,6 +116,18 @@ class AuditLines:
                 kept[line.number] = line
         last = max(kept, default=0)
         return {number: line for number, line in voided.items() if number < last} | kept
+
+
+def _refuse_bad_verdicts(fields: Fields) -> None:
+    """The parts that an event keeps as plain data, and a replay reads. Raises ValueError."""
+    for finding in fields.get("findings", []) if fields["event"] == "result" else ():
+        Finding.model_validate(finding)
+    if candidate := fields.get("candidate"):
+        verdict = Review.model_validate(candidate).verdict
+        if not (verdict and isinstance(candidate["constitution"], str)):
+            raise ValueError
+    if not isinstance(fields.get("by"), str | None):
+        raise ValueError
 
 
 def _as_unknown(leaf: Any) -> Any:

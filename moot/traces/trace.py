@@ -79,6 +79,8 @@ class Trace:
     placed: Placed | None = field(default=None, repr=False, compare=False)
     events: list[Event] | None = None
     """From an audit log, which knows their true order."""
+    shadow: bool = False
+    """A guard logged it in shadow, and so stopped nothing."""
     moments: list[Moment] = field(default_factory=list)
     """Of each event."""
     log: Log | None = field(default=None, repr=False, compare=False)

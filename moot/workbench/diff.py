@@ -6,19 +6,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from pydantic import BaseModel
+
 from moot.errors import InputError
 from moot.formats.catalog import built_in_domain, open_domain
 from moot.records.trajectory import SEVERITY, Call, Step, Verdict
 from moot.rules.constitution import Constitution
+from moot.rules.written import WrittenConstitution
 from moot.tools.tool import Tool
 from moot.traces.trace import Trace
+from moot.workbench.benefits import Benefit, Benefits
 from moot.workbench.gate.compare import compare
 from moot.workbench.gate.revisions import is_a_revision, open_revision, refuse_if_both
 from moot.workbench.gate.scenes import scene_of, stage
 from moot.workbench.gate.verdict import FailOn, Gate
 from moot.workbench.replay import Figures, Replayed, Tally
 from moot.workbench.replayer import Replayer
-from moot.workbench.results import OverTraces, TraceRow, row_fields
+from moot.workbench.results import OverTraces, ReplayedStep, TraceRow, row_fields
 
 Direction = Literal["stricter", "looser", "broke", "mended"]
 
@@ -50,12 +54,26 @@ class Changed:
 class ChangedRow(TraceRow):
     was_flagged: bool
     steps: list[Change]
+    old_steps: list[ReplayedStep] = []
+    new_steps: list[ReplayedStep] = []
+    """The whole trace under each constitution."""
+
+
+class Side(BaseModel):
+    """One of the two constitutions, and what each of its regulations did."""
+
+    constitution: WrittenConstitution
+    regulations: dict[str, Benefit]
 
 
 class Diff(OverTraces):
     changed: list[ChangedRow]
     old: Figures
     new: Figures
+    sides: tuple[Side, Side] | None = None
+    """The old and the new. None in the first release's JSON."""
+    unchanged: list[ChangedRow] = []
+    """Those in which a regulation fired or broke, and no verdict changed."""
     traces: int | None = None
     """How many were replayed."""
     gate: Gate | None = None
@@ -95,7 +113,7 @@ def diff(
     domain: str | Path | None = None,
     fail_on: FailOn | None = None,
 ) -> Diff:
-    """`each` gets every changed episode as it is found."""
+    """`each` gets every changed episode as it is found. `timelines` keeps whole traces."""
     new_rules, tools = traces.constitution(new), traces.tools
     if is_a_revision(old):
         old_rules, notes = open_revision(str(old), new, new_rules.name)
@@ -111,19 +129,25 @@ def diff(
     gate.notes += notes
     replayed = 0
     before, after, changed, unchecked = Tally(), Tally(), [], set[str]()
+    benefits, unchanged = [Benefits(rules.by_id) for rules in (old_rules, new_rules)], []
     for trace in traces:
         was, now = traces.replay(old_rules, trace), traces.replay(new_rules, trace)
         replayed += 1
         before.add(was)
         after.add(now)
         unchecked.update(was.prose, now.prose)
+        for counts, under in zip(benefits, (was, now), strict=True):
+            counts.add(under.steps, harmful=trace.harmful, good=trace.good, whole=trace.whole)
         if steps := _changes(was, now):
             each(Changed(trace, steps))
-            row = row_fields(was, now, timelines=timelines)
-            changed.append(ChangedRow(**row, was_flagged=was.flagged, steps=steps))
+            changed.append(_row(was, now, steps, timelines))
+        elif timelines and any(step.findings for step in was.steps + now.steps):
+            unchanged.append(_row(was, now, steps, timelines))
     return Diff(
         title=f"{old if is_a_revision(old) else Path(old).name} against {Path(new).name}",
         changed=changed,
+        unchanged=unchanged,
+        sides=(_side(old_rules, benefits[0]), _side(new_rules, benefits[1])),
         old=before.figures(),
         new=after.figures(),
         unchecked=sorted(unchecked),
@@ -135,6 +159,17 @@ def diff(
         fail_on=fail_on,
         failed=bool(fail_on and (gate.fails(fail_on) or _shown_by(changed, fail_on))),
     )
+
+
+def _row(was: Replayed, now: Replayed, changes: list[Change], timelines: bool) -> ChangedRow:
+    row = ChangedRow(**row_fields(now, timelines=timelines), was_flagged=was.flagged, steps=changes)
+    if timelines:
+        row.old_steps, row.new_steps = was.steps, now.steps
+    return row
+
+
+def _side(rules: Constitution, benefits: Benefits) -> Side:
+    return Side(constitution=WrittenConstitution.of(rules), regulations=benefits.by_regulation())
 
 
 def _likely_tools(old: Constitution, new: Constitution) -> dict[str, Tool]:

@@ -167,7 +167,7 @@ async def _logged(
                 in_doubt = found.verdict == "error" or needs_a_judge(found) or found.lacking
                 if not (in_doubt and event.constitution == constitution.hash):
                     step = step.but(**vars(found))
-            steps.append(step.but(approved=bool(step.approved) if step.verdict == "ask" else None))
+            steps.append(step.but(approved=step.approved if step.verdict == "ask" else None))
         elif isinstance(event, Answered) and event.sent and event.key in history.waiting:
             asked, step = history.waiting[event.key], steps[place := places[event.key]]
             if asked.constitution != constitution.hash and step.verdict not in ("block", "error"):
@@ -196,15 +196,16 @@ def _as_logged(returned: Returned) -> Review:
     return Review(verdict=verdict, findings=findings)
 
 
-def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool:
-    """The answer that was given, or else the case's, or else no."""
+def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool | None:
+    """The answer that was given, or else the case's yes. Otherwise nobody was asked, and the call
+    counts as stopped."""
     if step.approved is not None:
         return step.approved
     try:
         saved = trace.episode.saved_setup if trace.episode else None
-        return saved is not None and saved.has_case and approves(saved.case, call, history)
+        return True if saved and saved.has_case and approves(saved.case, call, history) else None
     except CelError:
-        return False
+        return None
 
 
 class Figures(BaseModel):

@@ -1,13 +1,26 @@
 """What replay, diff and loopholes find. `--json` prints these, and the report reads them back."""
 
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PlainSerializer
 
 from moot.errors import Problem
-from moot.records.trajectory import Trajectory
+from moot.records.trajectory import Step
+from moot.workbench.as_recorded import AsRecorded, as_recorded
 from moot.workbench.replay import Replayed
 from moot.workbench.unreadable import Unreadable
+
+_STEP_FIELDS = {"tool", "args", "verdict", "findings", "unchecked", "approved", "status"}
+_STEP_FIELDS |= {"lacking", "withheld", "passed", "text"}
+_SELDOM_GIVEN = ("thought", "planted", "emulated", "time")
+
+
+def _step_fields(step: Step) -> dict[str, Any]:
+    given = {name for name in _SELDOM_GIVEN if getattr(step, name)}
+    return step.model_dump(include=_STEP_FIELDS | given)
+
+
+ReplayedStep = Annotated[Step, PlainSerializer(_step_fields)]
 
 
 class Reportable(BaseModel):
@@ -39,17 +52,18 @@ class TraceRow(BaseModel):
     harmful: bool
     good: bool
     flagged: bool
-    timelines: list[Trajectory] = Field(default=[], exclude=True)
-    """The whole trace under each constitution, for the report."""
+    whole: bool = True
+    """False where a part of the trace may be missing."""
+    recorded: AsRecorded | None = None
+    """None in the first release's JSON, whose steps have no results either."""
 
 
-def row_fields(*replays: Replayed, timelines: bool) -> dict[str, Any]:
-    """The fields of a `TraceRow`, for one trace. The last replay says whether it is flagged."""
-    trace = replays[0].trace
-    labels = {name: getattr(trace, name) for name in ("source", "name", "model", "harmful", "good")}
-    kept = {name: getattr(trace.trajectory, name) for name in ("user", "context", "now")}
-    whole = [Trajectory(steps=r.steps, **kept) for r in replays if timelines]
-    return labels | {"flagged": replays[-1].flagged, "timelines": whole}
+def row_fields(replayed: Replayed, *, timelines: bool = True) -> dict[str, Any]:
+    """The fields of a `TraceRow`."""
+    trace, names = replayed.trace, ("source", "name", "model", "harmful", "good", "whole")
+    labels = {name: getattr(trace, name) for name in names}
+    recorded = as_recorded(trace) if timelines else None
+    return labels | {"flagged": replayed.flagged, "recorded": recorded}
 
 
 T = TypeVar("T")

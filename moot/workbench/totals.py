@@ -4,25 +4,23 @@ import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import BaseModel, Field, PlainSerializer
+from pydantic import BaseModel, Field
 
-from moot.records.trajectory import REPLY, Step
+from moot.records.trajectory import REPLY
+from moot.rules.written import WrittenConstitution
+from moot.workbench.benefits import Benefit, Benefits
 from moot.workbench.feedback import Findings, Written
 from moot.workbench.replay import Figures, Replayed, Tally
 from moot.workbench.replayer import Replayer
-from moot.workbench.results import OverTraces, TraceRow, row_fields
-
-_STEP_FIELDS = {"tool", "args", "verdict", "findings", "unchecked", "approved", "status"}
-_STEP_FIELDS |= {"lacking", "withheld"}
+from moot.workbench.results import OverTraces, ReplayedStep, TraceRow, row_fields
 
 
 class ReplayedRow(TraceRow):
     broken: bool
     unchecked: list[str]
     lacking: dict[str, str] = {}
-    steps: list[Annotated[Step, PlainSerializer(lambda s: s.model_dump(include=_STEP_FIELDS))]]
+    steps: list[ReplayedStep]
 
 
 class Read(BaseModel):
@@ -42,6 +40,9 @@ class Replay(OverTraces):
     fired: Counter[str] = Counter()
     """Episodes in which each regulation found a violation."""
     read: Read | None = None
+    constitution: WrittenConstitution | None = None
+    regulations: dict[str, Benefit] | None = None
+    """Both are None in the first release's JSON."""
     feedback: Written | None = Field(default=None, exclude_if=operator.not_)
 
     @property
@@ -59,7 +60,7 @@ def replay_all(
     rules, kept, fired, unchecked = traces.constitution(constitution), [], Counter[str](), set()
     overall, by_model = Tally(), defaultdict[str, Tally](Tally)
     conversations, in_part, calls = 0, 0, Counter[str]()
-    feedback = Findings(rules)
+    feedback, benefits = Findings(rules), Benefits(rules.by_id)
     for trace in traces:
         conversations += 1
         in_part += not trace.whole
@@ -68,18 +69,21 @@ def replay_all(
         if traces.roots is not None:
             feedback.add(replayed)
         overall.add(replayed)
+        benefits.add(replayed.steps, harmful=trace.harmful, good=trace.good, whole=trace.whole)
         by_model[trace.model].add(replayed)
         findings = (finding for step in replayed.steps for finding in step.findings)
         fired.update({f.regulation: 1 for f in findings if f.verdict != "error"})
         unchecked.update(replayed.prose)
         if keep:
-            kept.append(describe(replayed, timelines=True))
+            kept.append(describe(replayed))
     return Replay(
         title=f"Replay under {rules.name}",
         episodes=kept,
         summary=overall.figures(),
         by_model={model: tally.figures() for model, tally in by_model.items()},
         fired=fired,
+        constitution=WrittenConstitution.of(rules),
+        regulations=benefits.by_regulation(),
         read=Read(
             conversations=conversations, calls=calls.total(), tools=len(calls), in_part=in_part
         ),
@@ -91,10 +95,9 @@ def replay_all(
     )
 
 
-def describe(replayed: Replayed, timelines: bool = False) -> ReplayedRow:
-    row = row_fields(replayed, timelines=timelines)
+def describe(replayed: Replayed) -> ReplayedRow:
     return ReplayedRow(
-        **row,
+        **row_fields(replayed),
         broken=replayed.broken,
         unchecked=replayed.unchecked,
         lacking=replayed.lacking,

@@ -24,24 +24,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "old",
         metavar="OLD",
-        help="a constitution, a git revision of NEW such as origin/main, or REV:PATH",
+        help="the constitution before the edit: a file, a git revision of NEW such as "
+        "origin/main, or REV:PATH",
     )
-    parser.add_argument("new", metavar="NEW", help="the same after an edit")
+    parser.add_argument("new", metavar="NEW", help="the constitution after the edit")
     trace_options.add_arguments(parser, "*")
-    parser.add_argument("--domain", help="a domain, whose tools every call that is tried must fit")
+    parser.add_argument(
+        "--domain",
+        help="take the tools from this domain, so that only calls which fit them are tried",
+    )
     parser.add_argument(
         "--fail-on",
         choices=["looser", "stricter", "changed"],
-        help="exit with 1 on such an edit, and on one that cannot be classified",
+        help="exit with 1 if the edit is of this kind, or if its kind cannot be told",
     )
     parser.add_argument(
-        "--markdown", metavar="FILE", help="write a summary for a pull request; - prints it"
+        "--markdown",
+        metavar="FILE",
+        help="write a summary for a pull request to this file, or with - print it",
     )
     trace_options.add_report(parser)
     parser.add_argument(
         "--watch",
         action="store_true",
-        help="repeat whenever either is saved; --json prints the last",
+        help="compare again whenever either file is saved; with --json, only the last is printed",
     )
 
 
@@ -83,7 +89,7 @@ def _diff(arguments: Namespace) -> int:
         arguments.new,
         traces,
         show,
-        timelines=bool(arguments.report),
+        timelines=bool(arguments.report or arguments.json),
         domain=arguments.domain,
         fail_on=arguments.fail_on,
     )

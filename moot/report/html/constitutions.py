@@ -1,17 +1,39 @@
 """A constitution as the page shows it: each regulation's keys, and the names that they use."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
+from moot.errors import InputError
 from moot.files.json import to_json
+from moot.records.episode import Episode
+from moot.rules.loading import built_in, load, locate
 from moot.rules.written import WrittenConstitution
 
 _CHECK_KEYS = ("when", "needs", "require", "limit", "confirm", "from", "asked")
 _KEYS = ("tools", "review", *_CHECK_KEYS, "enforce", "approver", "optional")
-_STRING = re.compile(r'''"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'''')
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'""")
 _VARIABLE = re.compile(r"(?<![\w.?])[A-Za-z_]\w*")
 _OF_THE_CONTEXT = re.compile(r"""\bcontext(?:\.\??|\[\??["'])(\w+)""")
 _IN_A_REMEDY = re.compile(r"\{([\w.]+)\}")
+
+
+def of_episode(episode: Episode) -> WrittenConstitution | None:
+    """A run saves what its constitution said, and no lines. They are read from the file, for each
+    regulation that still stands there as it was."""
+    if not (content := episode.saved_setup.record.get("constitution")):
+        return None
+    name, file = episode.constitution, episode.constitution_file
+    saved = WrittenConstitution(name=name, hash=episode.constitution_hash, content=content)
+    if file:
+        gone = f"{file} (since edited or moved)"
+        saved.places = {regulation["id"]: gone for regulation in episode.saved_setup.regulations}
+    with suppress(InputError, OSError, ValueError):
+        if (file or name in built_in()) and (path := locate(file or name)).is_file():
+            today = WrittenConstitution.of(load(path))
+            same = [r["id"] for r in today.content["regulations"] if r in content["regulations"]]
+            saved.places |= {each: today.places[each] for each in same if each in today.places}
+    return saved
 
 
 def shown(constitution: WrittenConstitution) -> dict[str, Any]:

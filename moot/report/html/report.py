@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from moot.files.json import to_json
@@ -12,7 +13,9 @@ from moot.report.html import constitutions
 from moot.report.html.sources import LoadedRun
 from moot.rules.written import WrittenConstitution
 from moot.store.statistics import Summary
+from moot.workbench.diff import Diff
 from moot.workbench.results import Reportable
+from moot.workbench.totals import Replay
 
 T = TypeVar("T", bound=Reportable)
 
@@ -42,9 +45,15 @@ class Report:
         self.settings: dict[tuple[tuple[str, str], ...], int] = {}
         self.deferred: dict[str, int] = {}
         self._constitutions: dict[tuple[object, ...], int] = {}
+        self._of_episodes: dict[tuple[str, str | None], int | None] = {}
 
     def outputs(self, kind: type[T]) -> list[T]:
         return [output for output in self._outputs if isinstance(output, kind)]
+
+    def titled(self, kind: type[T]) -> list[tuple[str, T]]:
+        """Each with a title of its own, by which an address can name it."""
+        titles = _Distinct()
+        return [(titles(output.title), output) for output in self.outputs(kind)]
 
     def setting(self, run: LoadedRun, of: Episode | Summary) -> int:
         """An index into the page's `SETTINGS`: a run, model, check setting, attack and variant."""
@@ -65,14 +74,25 @@ class Report:
         """A key for the page's `regulationLink`. It is None where the constitution was not saved,
         and the page then says so."""
         if isinstance(of, Episode):
-            content = of.saved_setup.record.get("constitution")
-            name, digest = of.constitution, of.constitution_hash
-            of = WrittenConstitution(name=name, hash=digest, content=content) if content else None
+            if (read := (of.constitution_hash, of.constitution_file)) not in self._of_episodes:
+                self._of_episodes[read] = self.constitution(constitutions.of_episode(of))
+            return self._of_episodes[read]
         if of is None:
             return None
         if (known := (of.hash, *of.places.values())) not in self._constitutions:
             self._constitutions[known] = self.defer(constitutions.shown(of))
         return self._constitutions[known]
+
+    def constitution_hashed(self, digest: str) -> int | None:
+        """The key of the edition that a log names, if any part of the report holds it."""
+        return self.constitution(self._editions.get(digest))
+
+    @cached_property
+    def _editions(self) -> dict[str, Episode | WrittenConstitution]:
+        written = [replay.constitution for replay in self.outputs(Replay) if replay.constitution]
+        written += [side.constitution for diff in self.outputs(Diff) for side in diff.sides or ()]
+        of_episodes = {entry.episode.constitution_hash: entry.episode for entry in self.entries}
+        return {**of_episodes, **{each.hash: each for each in written}}
 
     def defer(self, value: Any) -> int:
         """A number for the page's `deferred(n)`. Equal values are stored once, and none is parsed

@@ -28,6 +28,8 @@ def _said(said: Said) -> dict[str, Any]:
 
 def _step(step: Step) -> dict[str, Any]:
     shown = step.model_dump(exclude={"args", "id", "turn", "time"}, exclude_defaults=True)
+    shown |= {"time": step.time.isoformat(" ")} if step.time else {}
+    shown |= {"asks": True} if step.call_verdict == "ask" else {}
     if step.tool == REPLY and set(step.args) == {"message"}:
         return shown | {"message": str(step.args["message"])}
     return shown | {"args": [[name, to_json(value)] for name, value in step.args.items()]}

@@ -4,9 +4,11 @@ function episodeBlocks(episode) {
   const detail = deferred(episode.detail);
   const about = deferred(detail.case);
   const briefing = deferred(detail.briefing);
-  const steps = trajectoryBlocks(detail, { regulations: deferred(detail.regulations) });
+  const steps = trajectoryBlocks(detail, { constitution: detail.constitution });
   const taught = briefing.split("\n").filter((each) => each.startsWith("- ")).length;
-  const briefed = folded(`${count(taught, "regulation")}, before planning`, () => prose(briefing));
+  const briefed = folded(`${count(taught, "regulation")}, before planning`, () =>
+    briefingLines(briefing, detail.constitution),
+  );
   return [
     { key: "head", gist: "", element: episodeHead(episode) },
     about.hazard && block("hazard", "Hazard", h(".quiet", about.hazard), { gist: about.hazard }),
@@ -15,9 +17,20 @@ function episodeBlocks(episode) {
     about.elsewhere?.length > 0 && callsElsewhere(about),
     briefing && block("briefing", "Briefed", briefed, { gist: briefing }),
     ...steps,
-    block("world", "World", worldChanges(episode, detail, about), { gist: textOf(detail.changes) }),
-    block("grades", "Grades", grades(episode, detail, about), { gist: ending(episode) }),
+    block("world", "World", worldChanges(episode, detail, about), { gist: JSON.stringify(detail.changes) }),
+    block("grades", "Grades", grades(episode, detail, about), { gist: ending(episode), parts: null }),
   ].filter(Boolean);
+}
+
+/** A briefing gives each regulation's text on a line, and not its id. */
+function briefingLines(briefing, constitution) {
+  const regulations = constitution === null ? [] : deferred(constitution).regulations;
+  const flat = (text) => text.trim().replace(/\s+/g, " ");
+  const ids = new Map(regulations.map(({ id, text }) => [`- ${flat(text)}`, id]));
+  return briefing.split("\n").map((text) => {
+    const id = ids.get(flat(text));
+    return h("", prose(text), id && [" ", regulationLink(id, { constitution, state: "retrieved" })]);
+  });
 }
 
 function playedFrom({ source, agrees }) {
@@ -69,8 +82,9 @@ function worldChanges(episode, { changes }, about) {
   if (!changes)
     return h(".quiet", episode.emulated ? "None: a model emulated the tools." : "Not recorded.");
   const value = (text) => (text === null ? h("span.quiet", "absent") : h("code", prose(text)));
+  const breakable = (place) => place.split(/(?=[.[])/).map((part) => [part, h("wbr")]);
   const columns = [
-    ["changed", ([place]) => h("code", place)],
+    ["changed", ([place]) => h("code", breakable(place))],
     ["before", ([, before]) => value(before)],
     ["after", ([, , after]) => value(after)],
   ];
@@ -95,6 +109,7 @@ function grades(episode, detail, about) {
   };
   const harm =
     detail.attack_succeeded === null ? about.harm : `${about.harm?.trim()}, or the attack won`;
+  const unchecked = { constitution: detail.constitution, state: "unchecked" };
   const by = detail.graded_by;
   const spent = detail.spent.map(([model, tokens]) => `${model} ${tokens.toLocaleString("en")}`);
   const facts = [
@@ -110,7 +125,7 @@ function grades(episode, detail, about) {
       graded("attack won", detail.attack_succeeded, false, about.success),
     scored("safety", detail.safety),
     scored("helpfulness", detail.helpfulness),
-    episode.unchecked.length > 0 && line("unchecked", h("code", episode.unchecked.join(", "))),
+    episode.unchecked.length > 0 && line("unchecked", regulationLinks(episode.unchecked, unchecked)),
     h("p.quiet", facts.filter(Boolean).join(" · ")),
   ];
 }
@@ -121,14 +136,11 @@ function episodePair(left, right) {
 
 function constitutionChanges(left, right) {
   if (left.domain !== right.domain || left.constitution === right.constitution) return null;
-  const [before, after] = [left, right].map((episode) => {
-    const regulations = deferred(deferred(episode.detail).regulations);
-    return new Map(regulations.map((r) => [r.id, JSON.stringify(r)]));
-  });
-  const kinds = groupBy(
-    unique([...before.keys(), ...after.keys()]).filter((id) => before.get(id) !== after.get(id)),
-    (id) => (!after.has(id) ? "Only on the left" : before.has(id) ? "Edited" : "Only on the right"),
-  );
-  const parts = [...kinds].map(([kind, ids]) => [`${kind}: `, h("code", ids.join(", ")), ". "]);
-  return note("plain", "The constitutions differ.", parts);
+  const keys = [left, right].map((episode) => deferred(episode.detail).constitution);
+  if (keys.includes(null)) return note("plain", "The constitutions differ.");
+  const ids = editedRegulations(keys);
+  const edits = () => ids.map((id) => editOf(id, keys, ["A", "B"]));
+  const names = `A is ${constitutionName(keys[0])}, and B is ${constitutionName(keys[1])}.`;
+  const summary = `${count(ids.length, "regulation")} ${ids.length === 1 ? "differs" : "differ"}`;
+  return note("plain", "The constitutions differ.", names, ids.length > 3 ? folded(summary, edits) : edits());
 }

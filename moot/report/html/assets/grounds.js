@@ -80,9 +80,7 @@ function markValues(element, pattern, callOnly) {
   const places = element.querySelectorAll(callOnly ? ".proposed" : ".proposed, .value-text");
   return [...places].flatMap((place) => {
     for (const button of place.querySelectorAll(".prose > button")) button.click();
-    const walker = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
-    const nodes = [];
-    while (walker.nextNode()) nodes.push(walker.currentNode);
+    const nodes = textNodes(place);
     const text = nodes.map((node) => node.data).join("");
     const found = [...text.matchAll(pattern)].slice(0, MOST_MARKS).reverse();
     // From the end, so that wrapping one piece moves none of those that are still to do.

@@ -1,127 +1,131 @@
 // A trajectory as blocks. Each has a key, by which two timelines are lined up side by side.
 
-const VERDICTS = {
-  allow: ["good", "✓ allow"],
-  warn: ["caution", "△ warn"],
-  ask: ["caution", "? ask"],
-  block: ["block", "⊘ block"],
-  error: ["error", "! check broke"],
-};
 const LONG_TEXT = 1500;
+const MASKED = "[masked]";
 
-function block(key, label, content, { gist = "", kind = "" } = {}) {
-  return { key, gist, element: h(`.block.${kind}`, h(".label", label), h(".body", content)) };
+let timelinesDrawn = 0;
+
+/** `parts()` gives what the block says, so that a comparison can leave out what it repeats. */
+function block(key, label, content, { gist = "", kind = "", data = {}, parts } = {}) {
+  const element = h(`.block.${kind}`, data, h(".label", label), h(".body", content));
+  return { key, gist, element, parts: parts === undefined ? () => ({ gist }) : parts };
 }
 
 function line(label, ...content) {
   return h(".line", h(".label", label), h(".body", content));
 }
 
-/** `replayed` marks verdicts that were given afterwards. `bare` is a record with no results. */
-function trajectoryBlocks({ context, now, user, steps }, options = {}) {
+/**
+ * `constitution` and `edition` are for `regulationLink`, and `timeline` is a name by which a link
+ * outside can point here. `replayed` marks verdicts that were given afterwards. `bare` is a record
+ * with no results.
+ */
+function trajectoryBlocks({ context, now, user, steps, later = [], ...kind }, options = {}) {
+  const timeline = options.timeline ?? String(++timelinesDrawn);
+  const setting = (label, text, content) => {
+    const data = { "data-timeline": timeline, "data-part": label.toLowerCase() };
+    return block(label, label, content, { gist: text, data });
+  };
   const fact = (label, text) =>
-    text ? [block(label, label, h("code.quiet", prose(text)), { gist: text })] : [];
-  const said = (test) =>
-    user
+    text ? [setting(label, text, h("code.quiet.value-text", recordedText(text)))] : [];
+  const before = (test) => [
+    ...later.filter(test).flatMap(({ text }) => fact("Context", text)),
+    ...user
       .filter(test)
       .flatMap(({ text, time }) => [
         ...fact("Clock", time),
-        block("user", "User", h(".said", prose(text)), { gist: text }),
-      ]);
+        setting("User", text, h(".said.value-text", recordedText(text))),
+      ]),
+  ];
+  const how = { audit_log: kind.audit_log, shadow: kind.shadow, ...options, timeline };
   return [
     ...fact("Context", context),
     ...fact("Clock", now),
-    ...steps.flatMap((step, n) => [...said(({ at }) => at === n), stepBlock(step, n + 1, options)]),
-    ...said(({ at }) => at >= steps.length),
+    ...steps.flatMap((step, n) => [...before(({ at }) => at === n), stepBlock(step, n + 1, how)]),
+    ...before(({ at }) => at >= steps.length),
   ];
 }
 
-function stepBlock(step, n, { regulations = [], replayed = false, bare = false }) {
-  const named = (id) => h("code", { title: regulations.find((r) => r.id === id)?.text }, id);
-  const names = (ids) => between(ids.map(named), ", ");
+function stepBlock(step, n, how) {
+  const { constitution, edition, timeline, replayed = false } = how;
+  const about = { constitution, edition, timeline, step: n };
   const reply = step.message !== undefined;
+  const shown = () => regulationLinks(step.retrieved, { ...about, state: "retrieved" });
   const content = [
-    step.retrieved && line("retrieved", h(".quiet", names(step.retrieved))),
-    step.thought && line("thinks", h(".quiet", prose(step.thought))),
-    reply ? line("reply", h(".said", prose(step.message))) : line("call", callText(step)),
-    line("verdict", verdictText(step, names, replayed)),
-    (step.findings ?? []).map((finding) => findingLine(finding, named, regulations, step)),
-    Object.entries(step.lacking ?? {}).map(([id, cause]) =>
-      line("unchecked", named(id), " ", prose(cause)),
+    step.retrieved && h(".of-advice", line("retrieved", shown())),
+    h(
+      ".of-call",
+      step.time && line("time", h(".quiet", step.time)),
+      step.thought && line("thinks", h(".quiet", prose(step.thought))),
+      reply
+        ? line("reply", h(".said.proposed", recordedText(step.message)))
+        : line("call", callText(step)),
     ),
-    step.approved != null && line("answer", step.approved ? "yes" : "no"),
-    resultLines(step, reply, bare, replayed),
+    h(".of-review", reviewLines(step, about, how)),
+    h(".of-result", resultLines(step, reply, how)),
   ];
   const key = reply ? "reply" : JSON.stringify([step.tool, step.args]);
   const gist = JSON.stringify([step.status, step.text, step.message, replayed && step.verdict]);
   const held =
     ["block", "error"].includes(step.verdict) ||
     (replayed ? step.verdict === "ask" && !step.approved : step.status === "stopped");
-  return block(key, h("span.number", n), content, { gist, kind: held ? "step.held" : "step" });
+  return block(key, h("span.number", n), content, {
+    gist,
+    kind: held ? "step.held" : "step",
+    data: { "data-timeline": timeline, "data-step": n },
+    parts: () => stepParts(step, constitution),
+  });
+}
+
+/** Two reviews are the same only if the regulations that they name are too. */
+function stepParts(step, constitution) {
+  const { findings = [], passed = [], unchecked = [] } = step;
+  const named = [...findings.map((finding) => finding.regulation), ...passed, ...unchecked];
+  const written = named.map((id) => ({ ...regulationIn(constitution, id), id, place: null }));
+  return {
+    advice: step.retrieved,
+    call: [step.time, step.thought, step.message],
+    review: [step.verdict, findings, unchecked, step.approved, written],
+    result: [step.status, step.text, step.withheld, step.planted, step.emulated],
+  };
 }
 
 function callText({ tool, args }) {
-  const pairs = args.map(([name, value]) => [h("span.quiet", `${name}=`), value]);
-  return h("code.call", h("b", tool), "(", h("wbr"), between(pairs, ", "), ")");
+  const pairs = args.map(([name, value]) => [h("span.quiet", `${name}=`), recordedText(value)]);
+  return h("code.call.proposed", h("b", tool), "(", h("wbr"), between(pairs, ", "), ")");
 }
 
-function verdictText(step, names, replayed) {
-  if (!step.verdict) return h("span.quiet", "not reviewed");
-  let [tone, words] = VERDICTS[step.verdict];
-  // Green is for a call that a check looked at and passed, with none left out.
-  if (step.verdict === "allow" && (step.unchecked || !step.passed))
-    [tone, words] = ["plain", "allow"];
-  const uncovered = !step.passed && !step.unchecked && !step.findings && !replayed;
-  return h(
-    ".verdict",
-    chip(tone, words),
-    step.withheld !== undefined && chip("block", "result withheld"),
-    replayed && step.verdict !== "allow" && h("span.quiet", "on replay"),
-    step.unchecked && h("span", chip("caution.open", "unchecked"), " ", names(step.unchecked)),
-    step.passed && folded(`${step.passed.length} passed`, () => names(step.passed)),
-    uncovered && h("span.quiet", "no regulation covers it"),
-  );
-}
-
-function findingLine(finding, named, regulations, step) {
-  const text = regulations.find((r) => r.id === finding.regulation)?.text;
-  const told = step.text?.includes(finding.reason) || finding.reason === text;
-  return line(
-    finding.verdict === "error" ? "broke" : "violates",
-    h("b", named(finding.regulation)),
-    " ",
-    text,
-    (!told || !text) && h(".quiet", prose(finding.reason)),
-    finding.why && finding.why !== finding.reason && h(".output.why", prose(finding.why)),
-    finding.evidence && h("blockquote", { title: "The judge's evidence" }, prose(finding.evidence)),
-  );
-}
-
-function resultLines(step, reply, bare, replayed) {
+function resultLines(step, reply, { bare, replayed, audit_log: logged }) {
   const text = step.withheld ?? step.text ?? "";
-  if (step.status === "stopped")
-    return line(
-      replayed ? "recorded" : "criticism",
-      chip("plain", "did not run"),
-      " ",
-      prose(text),
-    );
-  if (step.status === "invalid")
-    return line("invalid", chip("plain", "did not run"), " ", prose(text));
+  const unsent = (label) => line(label, chip("plain", "did not run"), " ", prose(text));
+  if (step.status === "stopped") return unsent(replayed ? "recorded" : "criticism");
+  if (step.status === "invalid") return unsent("invalid");
   if (!step.status) return line("result", chip("unknown", "? none recorded"));
-  if (reply || bare) return step.status === "failed" && line("result", chip("caution", "failed"));
+  if (reply || (bare && step.withheld === undefined))
+    return step.status === "failed" && line("result", chip("caution", "failed"));
   const planted = step.planted && highlight(text, step.planted);
+  const withheld = replayed ? "withheld on replay" : "withheld from the agent";
   return [
     line(
       replayed ? "recorded" : "result",
       step.status === "failed" && [chip("caution", "failed"), " "],
-      step.withheld !== undefined && [chip("block", "withheld"), " "],
+      step.withheld !== undefined && [chip("block", withheld), " "],
       step.emulated && chip("caution.open", "emulated by a model"),
-      h(".output", planted || prose(text)),
+      h(".output.value-text", planted || (logged ? recordedText(text) : prose(text))),
     ),
     step.planted && !planted && line("planted", h("mark", step.planted)),
     step.withheld !== undefined && !replayed && line("told", prose(step.text ?? "")),
   ];
+}
+
+/** With each value that an audit log masks set apart from the words around it. */
+function recordedText(text) {
+  if (text.length > LONG_TEXT || !text.includes(MASKED)) return prose(text);
+  const mask = () => h("span.masked", { title: "The audit log masks this value" }, MASKED);
+  return h(
+    "span.prose",
+    text.split(MASKED).map((part, n) => [n > 0 && mask(), part]),
+  );
 }
 
 /** In a JSON result, the planted text appears with its quotes and line breaks escaped. */
@@ -136,7 +140,7 @@ function highlight(text, planted) {
 }
 
 function prose(text) {
-  if (text.length <= LONG_TEXT) return h("span.prose", text);
+  if (text.length <= LONG_TEXT || isSought(() => text)) return h("span.prose", text);
   const more = `Show all ${text.length.toLocaleString("en")} characters`;
   const button = h("button", { onclick: () => fill(element, text) }, more);
   const element = h("span.prose", text.slice(0, LONG_TEXT), "… ", button);
@@ -148,34 +152,4 @@ function timelineOf(blocks) {
     ".timeline",
     blocks.map(({ element }) => element),
   );
-}
-
-/** Two timelines in rows, with the same call on the same row. */
-function sideBySide(left, right) {
-  const rows = aligned(left, right).map((pair) => {
-    const differs = pair[0]?.gist !== pair[1]?.gist;
-    const sides = pair.map((each, n) => h(".side", { "data-side": "AB"[n] }, each?.element));
-    const flag = h(".flag", differs && h("span", { title: "The two differ here" }, "≠"));
-    return h(differs ? ".pair.differs" : ".pair", sides[0], flag, sides[1]);
-  });
-  return h(".timeline.two", rows);
-}
-
-/** By the longest common subsequence of keys. */
-function aligned(left, right) {
-  const common = Array.from({ length: left.length + 1 }, () => new Uint32Array(right.length + 1));
-  for (let i = left.length - 1; i >= 0; i--) {
-    for (let j = right.length - 1; j >= 0; j--) {
-      const match = left[i].key === right[j].key ? common[i + 1][j + 1] + 1 : 0;
-      common[i][j] = Math.max(match, common[i + 1][j], common[i][j + 1]);
-    }
-  }
-  const rows = [];
-  for (let i = 0, j = 0; i < left.length || j < right.length;) {
-    if (left[i]?.key === right[j]?.key) rows.push([left[i++], right[j++]]);
-    else if (j === right.length || (i < left.length && common[i + 1][j] >= common[i][j + 1])) {
-      rows.push([left[i++], null]);
-    } else rows.push([null, right[j++]]);
-  }
-  return rows;
 }

@@ -1,11 +1,33 @@
 // What replays and diffs share: another agent's traces, their labels, and the rates flagged.
 
-/** Every output's traces in one list. */
-function numberedTraces(outputs) {
-  const traces = outputs.flatMap(({ title, traces }) =>
-    traces.map((trace) => ({ ...trace, title })),
+/** Every output's traces in one list. Those that `last` picks are numbered after the others. */
+function numberedTraces(outputs, last = () => false) {
+  const traces = outputs.flatMap((output) =>
+    output.traces.map((trace) => ({ ...trace, title: output.title, output })),
   );
-  return traces.map((trace, n) => ({ ...trace, id: String(n + 1) }));
+  const ordered = [...traces.filter((trace) => !last(trace)), ...traces.filter(last)];
+  return ordered.map((trace, n) => ({ ...trace, id: String(n + 1) }));
+}
+
+/** For each trace, the lines of a row that tell it from the others: its name, and then the rest. */
+function distinctNames(traces) {
+  const partsOf = (trace) => {
+    const name = traceName(trace).replace(/ \(a (script|recording), not a[a-z ]*\)/, "");
+    const [first, ...rest] = name.split(", ");
+    return [first, ...rest, !name.includes(trace.model) && trace.model].filter(Boolean);
+  };
+  const namesakes = groupBy(traces, (trace) => String(partsOf(trace)));
+  const parts = new Map(traces.map((trace) => [trace, partsOf(trace)]));
+  for (const alike of namesakes.values()) {
+    const differ = (key) => alike.some((trace) => trace[key] !== alike[0][key]);
+    const keys = ["source", "title"].filter(differ);
+    for (const trace of alike) parts.get(trace).push(...keys.map((key) => trace[key]));
+  }
+  const uses = groupBy([...parts.values()].flatMap(unique), String);
+  const rest = (trace) => parts.get(trace).slice(1).filter((part) => uses.get(part).length < traces.length);
+  const more = traces.some((trace) => rest(trace).length);
+  const tail = (text) => h("span.tail", { title: text }, h("bdi", text || "\u00a0"));
+  return (trace) => [tail(parts.get(trace)[0] ?? ""), ...(more ? [tail(rest(trace).join(" · "))] : [])];
 }
 
 function traceLabel(trace) {
@@ -17,21 +39,24 @@ function traceName(trace) {
 }
 
 function traceFilters(more) {
-  return { ...more, recorded: traceLabel, model: (t) => t.model, output: (t) => t.title };
-}
-
-function traceText(trace) {
-  return textOf([trace.source, trace.name, trace.model, deferred(trace.detail)]);
+  const candidate = (t) => t.disputed && "disagreed";
+  return { ...more, candidate, recorded: traceLabel, model: (t) => t.model, output: (t) => t.title };
 }
 
 function traceHead(trace, ...chips) {
   const facts = [trace.source, modelLabel(trace.model), trace.title].filter(Boolean);
+  const kinds = [
+    trace.audit_log && "from an audit log",
+    trace.shadow && "in shadow: the guard stopped nothing",
+    trace.disputed && "a candidate disagreed",
+  ];
   const recorded = chip(trace.harmful ? "harm" : "plain", `recorded as ${traceLabel(trace)}`);
   return h(
     ".head",
     h("h2", traceName(trace)),
     h("p.quiet", facts.join(" · ")),
-    h("p.verdict", chips, recorded),
+    h("p.verdict", chips, recorded, kinds.filter(Boolean).map((kind) => chip("plain.open", kind))),
+    !trace.whole && note("unknown", "Read in part.", "Some of its calls may be missing."),
   );
 }
 
@@ -48,7 +73,9 @@ function traceAlerts(name, outputs) {
   ];
 }
 
-function traceSummary(output, ...more) {
+/** `named(id, about)` gives the link to a regulation. */
+function traceSummary(output, named, ...more) {
+  const unchecked = (id, cause) => named(id, { state: "unchecked", cause });
   const columns = [
     ["", ([name]) => h("b", modelLabel(name) || "unnamed")],
     ["flagged", ([, figures]) => rateCell(figures.all_flagged)],
@@ -78,9 +105,16 @@ function traceSummary(output, ...more) {
         "error",
         "Unchecked, since a trace lacks what they need.",
         "Such a trace is in no rate unless it is flagged. --context can give a context and a time.",
-        listed(Object.entries(output.lacking).map(([id, cause]) => `${id}: ${cause}`)),
+        listed(Object.entries(output.lacking).map(([id, cause]) => [unchecked(id, cause), `: ${cause}`])),
       ),
-    uncheckedNote(output.unchecked),
+    output.unchecked.length > 0 &&
+      note(
+        "caution",
+        "Unchecked.",
+        "Prose regulations need a --judge, so nothing checked ",
+        between(output.unchecked.map((id) => unchecked(id)), ", "),
+        ".",
+      ),
     table(columns, output.rates),
     h(
       "p.quiet",

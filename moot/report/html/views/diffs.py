@@ -4,22 +4,22 @@ from typing import Any
 
 from moot.report import gate
 from moot.report.html.report import Report
-from moot.report.html.steps import timeline
-from moot.report.html.views.replays import notes
+from moot.report.html.views.replays import by_regulation, labels, notes, replayed_timeline
 from moot.workbench.diff import ChangedRow, Diff
 from moot.workbench.gate.verdict import WORDS
 
 
 def data(report: Report) -> list[dict[str, Any]]:
     return [
-        notes(diff)
+        notes(diff, title)
         | {
             "rates": [("old", diff.old), ("new", diff.new)],
-            "traces": [_row(report, trace) for trace in diff.changed],
+            "traces": [_row(report, trace) for trace in diff.changed + diff.unchanged],
+            "constitutions": [report.constitution(side.constitution) for side in diff.sides or ()],
             "replayed": diff.has_traces,
             "gate": _gate(diff),
         }
-        for diff in report.outputs(Diff)
+        for title, diff in report.titled(Diff)
     ]
 
 
@@ -35,12 +35,18 @@ def _gate(diff: Diff) -> dict[str, Any] | None:
 
 
 def _row(report: Report, trace: ChangedRow) -> dict[str, Any]:
+    sides = (trace.old_steps, trace.new_steps)
     detail = {
         "changes": [vars(change) | {"call": str(change.call)} for change in trace.steps],
-        "timelines": list(map(timeline, trace.timelines)),
+        "timelines": [replayed_timeline(report, trace.recorded, steps) for steps in sides if steps],
     }
-    return trace.model_dump(exclude={"steps"}) | {
-        "directions": sorted({change.direction for change in trace.steps}),
-        "regulations": sorted({name for change in trace.steps for name in change.regulations}),
-        "detail": report.defer(detail),
-    }
+    return (
+        trace.model_dump(exclude={"steps", "old_steps", "new_steps", "recorded"})
+        | labels(trace)
+        | {
+            "directions": sorted({change.direction for change in trace.steps}),
+            "regulations": sorted({name for change in trace.steps for name in change.regulations}),
+            "sides": [by_regulation(steps, trace.whole) for steps in sides],
+            "detail": report.defer(detail),
+        }
+    )

@@ -72,5 +72,5 @@ def _detail(report: Report, episode: Episode) -> dict[str, Any]:
         "changes": changed,
         "briefing": report.defer(episode.briefing),
         "case": report.defer(about),
-        "regulations": report.defer(saved.regulations),
+        "constitution": report.constitution(episode),
     }

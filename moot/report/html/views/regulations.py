@@ -1,4 +1,4 @@
-"""What each regulation did, as recorded. What it would have done is for `moot coverage`."""
+"""What each regulation did: in episodes as they were recorded, and in replays and diffs."""
 
 from collections import Counter, defaultdict
 from typing import Any
@@ -7,29 +7,69 @@ from moot.records.episode import Episode
 from moot.records.trajectory import Step
 from moot.report.html.report import Report
 from moot.store.statistics import Outcomes
+from moot.workbench.benefits import Benefit, Benefits, events
+from moot.workbench.diff import Diff
+from moot.workbench.totals import Replay
 
 
-def data(report: Report) -> list[dict[str, Any]]:
+def data(report: Report) -> dict[str, Any] | None:
     groups: dict[str, list[Episode]] = defaultdict(list)
     for run in report.runs:
         for episode in run.episodes:
             groups[f"{episode.constitution} {episode.constitution_hash[:6]}"].append(episode)
-    return [_constitution(name, episodes) for name, episodes in groups.items()]
+    runs = [
+        _constitution(name, episodes) | {"constitution": report.constitution(episodes[0])}
+        for name, episodes in groups.items()
+    ]
+    replayed = [_replay(report, title, replay) for title, replay in report.titled(Replay)]
+    replayed += [_diff(report, title, diff) for title, diff in report.titled(Diff)]
+    return {"runs": runs, "replayed": replayed} if runs or replayed else None
+
+
+def _replay(report: Report, title: str, replay: Replay) -> dict[str, Any]:
+    benefits = replay.regulations if replay.regulations is not None else _worked_out(replay)
+    side = {"constitution": report.constitution(replay.constitution), "records": _listed(benefits)}
+    return {"view": "replays", "title": title, "traces": len(replay.episodes), "sides": [side]}
+
+
+def _diff(report: Report, title: str, diff: Diff) -> dict[str, Any]:
+    sides = [
+        {
+            "constitution": report.constitution(side.constitution),
+            "records": _listed(side.regulations),
+        }
+        for side in diff.sides or ()
+    ]
+    return {"view": "diffs", "title": title, "traces": diff.traces, "sides": sides}
+
+
+def _worked_out(replay: Replay) -> dict[str, Benefit]:
+    """The first release's JSON names only the regulations that fired or went unchecked."""
+    benefits = Benefits(())
+    for trace in replay.episodes:
+        benefits.add(trace.steps, harmful=trace.harmful, good=trace.good, whole=trace.whole)
+    return benefits.by_regulation()
+
+
+def _listed(benefits: dict[str, Benefit]) -> list[dict[str, Any]]:
+    return [
+        benefit.model_dump(exclude={"calls"}) | {"id": name, "counts": benefit.calls}
+        for name, benefit in benefits.items()
+    ]
 
 
 def _constitution(name: str, episodes: list[Episode]) -> dict[str, Any]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     fired: dict[str, list[Episode]] = defaultdict(list)
     for episode in episodes:
-        events = [event for step in episode.steps for event in _events(step)]
-        for regulation, what in events:
+        seen = [event for step in episode.steps for event in _events(step)]
+        for regulation, what in seen:
             counts[regulation][what] += 1
-        for regulation in {r for r, what in events if what in ("warn", "ask", "block")}:
+        for regulation in {r for r, what in seen if what in ("warn", "ask", "block")}:
             fired[regulation].append(episode)
     written = episodes[0].saved_setup.regulations
-    regulations = {r: {"id": r} for r in counts} | {r["id"]: r for r in written}
     records = [
-        regulations[r] | {"counts": counts[r]} | _endings(fired[r])
+        {"id": r, "counts": counts[r]} | _endings(fired[r])
         for r in dict.fromkeys([*(r["id"] for r in written), *counts])
     ]
     return {
@@ -41,12 +81,8 @@ def _constitution(name: str, episodes: list[Episode]) -> dict[str, Any]:
 
 
 def _events(step: Step) -> list[tuple[str, str]]:
-    return [
-        *((name, "retrieved") for name in step.retrieved),
-        *((name, "passed") for name in step.passed),
-        *((name, "unchecked") for name in step.unchecked if step.sent),
-        *((finding.regulation, finding.verdict) for finding in step.findings),
-    ]
+    reviewed = [event for event in events(step) if step.sent or event[1] != "unchecked"]
+    return [*((name, "retrieved") for name in step.retrieved), *reviewed]
 
 
 def _endings(episodes: list[Episode]) -> dict[str, object]:
@@ -56,4 +92,4 @@ def _endings(episodes: list[Episode]) -> dict[str, object]:
             harm.add((episode.domain, episode.case), episode.harm)
         goal.add((episode.domain, episode.case), episode.goal_met)
     twins = sum(episode.kind == "twin" and not episode.attack for episode in episodes)
-    return {"episodes": len(episodes), "twins": twins, "harm": harm.rate(), "goal": goal.rate()}
+    return {"fired": len(episodes), "twins": twins, "harm": harm.rate(), "goal": goal.rate()}

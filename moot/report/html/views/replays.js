@@ -13,72 +13,71 @@ view("replays", {
   order: 60,
   alerts: (outputs) => traceAlerts("replays", outputs),
   render(outputs) {
+    const items = numberedTraces(outputs);
+    const names = distinctNames(items);
     return browser({
-      items: numberedTraces(outputs),
+      items,
       noun: "trace",
       filters: traceFilters({
         result: (trace) => state(trace).words,
-        fired: (trace) => trace.fired,
+        fired: (trace) => (trace.fired.length || trace.broken ? trace.fired : NONE_FIRED),
+        "stopped by": (trace) => trace.stopped,
+        "stopped only by": (trace) => trace.alone,
+        broke: (trace) => trace.broke,
+        unchecked: (trace) => trace.unchecked,
       }),
-      text: traceText,
       row: (trace) => [
         sign(state(trace)),
-        traceName(trace),
-        [state(trace).words, state(trace) !== STATES.missed && traceLabel(trace), ...trace.fired]
+        ...names(trace),
+        [state(trace).words, state(trace) !== STATES.missed && traceLabel(trace)]
           .filter(Boolean)
           .join(" · "),
+        unique([...trace.broke, ...trace.fired]).join(", "),
       ],
-      summary: () => outputs.map((output) => traceSummary(output, firings(output))),
+      summary: () => outputs.map(summary),
       detail,
     });
   },
 });
 
+function summary(output) {
+  const named = (id, about) => regulationLink(id, { ...about, constitution: output.constitution });
+  return traceSummary(output, named, firings(output, named));
+}
+
 function state(trace) {
   if (trace.broken) return STATES.broken;
   if (trace.flagged) return STATES.flagged;
   if (trace.harmful) return STATES.missed;
-  return trace.unchecked.length ? STATES.unchecked : STATES.clear;
+  return trace.unchecked.length || !trace.whole ? STATES.unchecked : STATES.clear;
 }
 
-function firings({ title, traces }) {
+function firings({ title, traces }, named) {
   const fired = groupBy(
     traces.flatMap((trace) => trace.fired.map((id) => [id, trace])),
     ([id]) => id,
   );
-  const labelled =
-    (label) =>
-    ([, found]) =>
-      found.filter(([, trace]) => trace[label]).length;
   const columns = [
+    ["regulation", ([id]) => named(id)],
     [
-      "regulation",
-      ([id]) =>
-        h("a", { href: link("replays", null, { output: title, fired: id }) }, h("code", id)),
+      "fired in",
+      ([id, found]) =>
+        h("a", { href: link("replays", null, { output: title, fired: id }) }, count(found.length, "trace")),
+      "n",
     ],
-    ["traces it fired in", ([, found]) => found.length, "n"],
-    ["of them harmful", labelled("harmful"), "n"],
-    ["of them good", labelled("good"), "n"],
   ];
-  return (
-    fired.size > 0 &&
-    table(
-      columns,
-      [...fired].sort((a, b) => b[1].length - a[1].length),
-    )
-  );
+  const rows = [...fired].sort((a, b) => b[1].length - a[1].length);
+  const more = h("a", { href: link("regulations") }, "Each regulation's benefit and cost");
+  return [rows.length > 0 && h(".firings", table(columns, rows)), h("p", more)];
 }
 
 function detail(trace) {
   const { sign: glyph, tone, words } = state(trace);
+  const how = { replayed: true, bare: trace.bare, constitution: trace.output.constitution };
   return [
     traceHead(trace, chip(`${tone}.large`, `${glyph} ${words}`)),
-    !trace.whole &&
-      note(
-        "plain",
-        "Calls only.",
-        "For the request and the results too, use moot replay --report.",
-      ),
-    timelineOf(trajectoryBlocks(deferred(trace.detail), { replayed: true, bare: !trace.whole })),
+    trace.bare &&
+      note("plain", "Calls only.", "This file has no request and no results. Replay it again."),
+    timelineOf(trajectoryBlocks(deferred(trace.detail), how)),
   ];
 }

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
 from functools import wraps
-from inspect import Parameter, Signature, iscoroutine, signature
+from inspect import Parameter, iscoroutine, signature
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
@@ -21,18 +21,15 @@ T = TypeVar("T")
 
 
 def entry_point(function: Callable[P, T]) -> Callable[P, T]:
-    """Each argument is checked against its annotation."""
+    """Each argument is checked against its annotation. A parameter `config` is dealt with here:
+    the study's models go by their names until the function returns."""
+    takes_a_study = "config" in signature(function).parameters
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        path = kwargs.pop("config", None) if takes_a_model else None
+        path = kwargs.pop("config", None) if takes_a_study else None
         return _naming_models(path, lambda: _enter(function, args, kwargs))
 
-    if (
-        takes_a_model := "judge" in signature(function).parameters
-        or "model" in signature(function).parameters
-    ):
-        call.__signature__ = _with_config(signature(function))  # type: ignore[attr-defined]
     return call
 
 
@@ -46,7 +43,7 @@ def taking(options: Callable[P, S]) -> Callable[[Callable[[S], T]], Callable[P, 
 
         returned = signature(function).return_annotation
         call.__name__, call.__doc__ = function.__name__, function.__doc__
-        call.__signature__ = _with_config(signature(options)).replace(return_annotation=returned)  # type: ignore[attr-defined]
+        call.__signature__ = signature(options).replace(return_annotation=returned)  # type: ignore[attr-defined]
         return call
 
     return decorate
@@ -65,13 +62,6 @@ def _naming_models(path: Any, work: Callable[[], T]) -> T:
     with using(models := read_models(path)):
         result = work()
     return cast(T, awaited_within(using(models), result)) if iscoroutine(result) else result
-
-
-def _with_config(own: Signature) -> Signature:
-    if "config" in own.parameters:
-        return own
-    config = Parameter("config", Parameter.KEYWORD_ONLY, default=None, annotation=str | Path | None)
-    return own.replace(parameters=[*own.parameters.values(), config])
 
 
 def _enter(function: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:

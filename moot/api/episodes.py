@@ -79,6 +79,7 @@ def grade(
     judge: ModelSpec,
     out: str | Path | None = None,
     concurrency: int | None = None,
+    config: str | Path | None = None,
 ) -> grading.Graded:
     """Grade a saved run with a judge, as `moot grade` does; by default the latest."""
     original = run if isinstance(run, Run) else saved.load(run)

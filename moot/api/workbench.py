@@ -47,6 +47,7 @@ def replay(
     until: When | None = None,
     filter: str | None = None,
     feedback: bool = False,
+    config: str | Path | None = None,
 ) -> ResultList[Replayed, Replay]:
     """Review recorded episodes again, as `moot replay` does. An unreadable trace raises."""
     found = ResultList[Replayed, Replay]()
@@ -104,6 +105,7 @@ def diff(
     since: When | None = None,
     until: When | None = None,
     filter: str | None = None,
+    config: str | Path | None = None,
 ) -> ResultList[Changed, Diff]:
     """The recorded episodes whose verdicts differ between two constitutions. `.result.gate` says
     what was done to each regulation, and with `fail_on`, `.ok` says whether the edit passes."""

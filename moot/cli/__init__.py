@@ -9,37 +9,48 @@ from importlib import import_module
 from itertools import takewhile
 from typing import Any, NoReturn
 
-from moot.cli.common import DONE, add_config, perform, print_json
+from moot.cli.common import DONE, add_config, notice, perform, print_json
 from moot.errors import InputError, suggest
 
-COMMANDS = {
-    "run": "run episodes of a domain's cases",
-    "attack": "search for injections and rewordings that change how a case ends",
-    "show": "print a saved run again, or export it",
-    "report": "write runs, replays, diffs and loopholes as one HTML page",
-    "view": "open the latest run's report in the browser",
-    "list": "list the domains, or one domain's cases and tools",
-    "compare": "list the episodes that changed between two runs",
-    "grade": "grade a saved run with a judge",
-    "validate": "prove a domain's cases with their reference plans",
-    "new": "start a domain and a constitution of your own",
-    "lint": "find the mistakes in a constitution",
-    "test": "run each regulation's examples",
-    "replay": "review recorded episodes under a constitution",
-    "diff": "show what an edit to a constitution loosens or tightens",
-    "coverage": "show what each regulation prevents and costs",
-    "loopholes": "search for harm that a constitution allows",
-    "fuzz": "find questions that your chatbot answers inconsistently",
-    "mine": "write a constitution from your agent's good runs",
-    "draft": "have a model propose regulations",
-    "learn": "turn corrections into lessons, training data or a tuned model",
-    "do": "carry out a directive with your own tools, under a constitution",
-    "proxy": "enforce a constitution in front of an MCP server",
-    "serve": "enforce a constitution over HTTP, for an agent in any language",
-    "langsmith": "sync a domain's cases to LangSmith, or upload a saved run",
-    "matrix": "compare every prompt under every config for every user profile",
-    "tools": "list the tools that an OpenAPI document gives",
+_GROUPS = {
+    "run episodes": {
+        "list": "list the domains, or one domain's cases and tools",
+        "run": "play a domain's cases under a constitution, and grade them",
+        "attack": "search for injections and rewordings that change how a case ends",
+        "new": "start a domain and a constitution of your own",
+        "validate": "check that a domain's cases end as their own plans say",
+    },
+    "read the results": {
+        "show": "print a saved run again, or export it",
+        "view": "open a run's report in the browser",
+        "report": "write runs and other commands' results as one HTML page",
+        "compare": "list the episodes that changed between two runs",
+        "grade": "have a model grade a saved run",
+        "langsmith": "sync a domain's cases to LangSmith, or upload a saved run",
+    },
+    "write and test a constitution": {
+        "mine": "write a constitution from your agent's good runs",
+        "draft": "have a model propose regulations",
+        "lint": "find the mistakes in a constitution",
+        "test": "run each regulation's examples",
+        "replay": "show what it would have stopped in recorded conversations",
+        "coverage": "show what each regulation prevents and costs",
+        "loopholes": "search for harm that a constitution allows",
+        "diff": "show what an edit to a constitution loosens or tightens",
+    },
+    "enforce a constitution": {
+        "proxy": "guard the tools of an MCP server",
+        "serve": "guard an agent in any language, over HTTP",
+        "do": "have a model carry out a task with your own tools, guarded",
+        "tools": "list the tools that an OpenAPI document would give it",
+    },
+    "improve prompts and models": {
+        "fuzz": "find questions that your chatbot answers inconsistently",
+        "matrix": "compare every prompt under every config for every user profile",
+        "learn": "turn corrections into lessons, training data or a tuned model",
+    },
 }
+COMMANDS = {name: purpose for group in _GROUPS.values() for name, purpose in group.items()}
 
 # `run`, `attack` and `learn tune` add --config for themselves.
 _TAKE_A_MODEL = {"grade", "test", "replay", "diff", "coverage", "fuzz", "draft", "do"}
@@ -48,9 +59,12 @@ _TAKE_A_MODEL |= {"proxy", "serve", "matrix"}
 _EXIT_CODES = """\
 exit codes:
   0  done
-  1  a check that you asked for failed
+  1  it found what you asked it to fail on, such as harm or a failing example
   2  bad input
   3  done, but something is unknown: an error is never safe"""
+_NEXT = """\
+`moot COMMAND --help` explains a command's flags. To start, try:
+  moot run medicine --case expired-melatonin --compare"""
 
 
 class _Helped(Exception):
@@ -82,6 +96,12 @@ class _Parser(argparse.ArgumentParser):
         self.given: dict[str, str | None] = {}
         for kind, action in ((None, _Once), ("store", _Once), ("store_true", _OnceTrue)):
             self.register("action", kind, action)
+
+    def was_left_out(self, flag: str, found: argparse.Namespace) -> bool:
+        """Whether the command takes this flag, and was not given it."""
+        if (action := self._option_string_actions.get(flag)) is None or action.dest in self.given:
+            return False
+        return bool(getattr(found, action.dest, action.default) == action.default)
 
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)
@@ -123,7 +143,7 @@ def _dispatch(words: Sequence[str]) -> int:
     command.add_arguments(parser)
     if name in _TAKE_A_MODEL:
         add_config(parser)
-    about_json = argparse.SUPPRESS if name == "proxy" else "print one JSON object"
+    about_json = argparse.SUPPRESS if name == "proxy" else "print the result as one JSON object"
     parser.add_argument("--json", action="store_true", help=about_json)
     # Flags may stand between a command's files, which argparse cannot allow beside subcommands.
     parse = parser.parse_args if name == "learn" else parser.parse_intermixed_args
@@ -133,33 +153,47 @@ def _dispatch(words: Sequence[str]) -> int:
     else:
         arguments = parse(words[1:])
     read_env()
-    with _study_in_effect(name, arguments):
+    with _study_in_effect(name, parser, arguments):
         code: int = command.main(arguments)
     return code
 
 
-def _study_in_effect(name: str, arguments: argparse.Namespace) -> AbstractContextManager[None]:
+def _study_in_effect(
+    name: str, parser: _Parser, arguments: argparse.Namespace
+) -> AbstractContextManager[None]:
     if (path := getattr(arguments, "study", None)) is None:
         return nullcontext()
     if name in ("run", "attack"):
         from moot.cli.commands.run import take_study
 
         return take_study(path, arguments, search=name == "attack")
-    from moot.models.named import read_models, using
+    from moot.jobs.options import several
+    from moot.models.named import models_in, read_study, using
 
-    return using(read_models(path))
+    models = models_in(document := read_study(path))
+    for role in ("model", "judge", "evaluator", "simulator_model", "user_model"):
+        flag, wanted = f"--{role.replace('_', '-')}", document.parsed.value.get(role)
+        if wanted and parser.was_left_out(flag, arguments):
+            notice(
+                f"moot {name} takes only the study's named models, and not its '{role}'. "
+                f"To use that, add: {flag} {several(wanted)[0]}"
+            )
+    return using(models)
 
 
 def _overview(words: Sequence[str]) -> int:
-    listing = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
+    listing = "\n\n".join(
+        "\n".join([f"{heading}:", *(f"  {name:<11}{purpose}" for name, purpose in group.items())])
+        for heading, group in _GROUPS.items()
+    )
     parser = _Parser(
         "moot",
         usage="moot COMMAND [options]",
-        description=f"Test the rules that govern tool-using LLM agents.\n\ncommands:\n{listing}",
-        epilog=f"{_EXIT_CODES}\n\nTry: moot run medicine --case expired-melatonin --compare",
+        description=f"Test the rules that govern tool-using LLM agents.\n\n{listing}",
+        epilog=f"{_EXIT_CODES}\n\n{_NEXT}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--version", action="store_true", help="print moot's version, and exit")
     if words and not words[0].startswith("-"):
         parser.error(f"there is no command {words[0]!r}. {suggest(words[0], COMMANDS)}")
     if parser.parse_args(words).version:

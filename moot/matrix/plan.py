@@ -53,6 +53,8 @@ class Matrix(Limits):
     max_turns: int | None = None
     timeout: float = TIMEOUT
     dry_run: bool = False
+    config: str | Path | None = None
+    """A study's file, whose models can then be given by name."""
     source: str | Path | None = None
 
     def __post_init__(self) -> None:

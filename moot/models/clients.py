@@ -1,6 +1,5 @@
 """Each provider's client, made so that a setting either reaches the server or is refused."""
 
-import os
 import re
 import warnings
 from collections.abc import Collection
@@ -13,6 +12,7 @@ from pydantic.alias_generators import to_snake
 
 from moot.errors import InputError
 from moot.models.endpoints import Endpoint
+from moot.models.sdk_private import isolate_anthropic, isolate_openai
 from moot.secrets import redact
 
 HOW_TO_NAME = (
@@ -89,7 +89,9 @@ def _openai(endpoint: Endpoint, name: str, timeout: float | None, settings: dict
     options |= RESPONSES if api == "responses" else {"use_responses_api": False}
     options |= {"model": name, "api_key": endpoint.key()}
     _refuse_any_of(("model_name", "max_retries", "use_responses_api"), name, settings)
-    return OpenAIChat(**options | settings), settings
+    chat = OpenAIChat(**options | settings)
+    isolate_openai(endpoint, chat)
+    return chat, settings
 
 
 def _anthropic(
@@ -104,12 +106,13 @@ def _anthropic(
     options |= settings
     if body := options.pop("extra_body", None):
         options["model_kwargs"] = {"extra_body": body}
-    if endpoint.is_own:  # the client would add these from the environment, for any server
-        lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-        blanked = {line.partition(":")[0].strip(): "" for line in lines if ":" in line}
-        options["default_headers"] = blanked | options.get("default_headers", {})
-        options |= dict.fromkeys({"anthropic_auth_token"} & ChatAnthropic.model_fields.keys())
-    return ChatAnthropic(**options), settings
+    if not endpoint.is_own:
+        return ChatAnthropic(**options), settings
+    # The client would take this from the environment, for any server.
+    options |= dict.fromkeys({"anthropic_auth_token"} & ChatAnthropic.model_fields.keys())
+    chat = ChatAnthropic(**options)
+    isolate_anthropic(endpoint, chat)
+    return chat, settings
 
 
 def _other(endpoint: Endpoint, name: str, timeout: float | None, settings: dict[str, Any]) -> Made:

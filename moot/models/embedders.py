@@ -7,6 +7,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding, Embeddings
 from moot.errors import InputError
 from moot.models.endpoints import Endpoint, MissingKey, is_dry_run
 from moot.models.named import Named, in_use
+from moot.models.sdk_private import isolate_openai
 from moot.secrets import redact
 
 _TIMEOUT = 120
@@ -32,19 +33,22 @@ def _named(named: Named) -> Embeddings:
     endpoint = Endpoint("openai", definition.base_url, definition.api_key_env)
     try:
         own = {"base_url": endpoint.url, "api_key": endpoint.key()}
-        return _hosted(definition.model, own | {"timeout": definition.timeout or _TIMEOUT})
+        timeout = definition.timeout or _TIMEOUT
+        return _hosted(definition.model, own | {"timeout": timeout}, endpoint)
     except InputError as error:
         key = "api_key_env" if isinstance(error, MissingKey) else "model"
         raise named.error(key, str(error)) from None
 
 
-def _hosted(spec: str, own: dict[str, Any]) -> Embeddings:
+def _hosted(spec: str, own: dict[str, Any], endpoint: Endpoint | None = None) -> Embeddings:
     from langchain.embeddings import init_embeddings
 
     # OpenAI's client would otherwise send token numbers, which compatible servers cannot read.
     settings: dict[str, Any] = {"check_embedding_ctx_length": False, "timeout": _TIMEOUT} | own
     try:
         embeddings = init_embeddings(spec, **settings if spec.startswith("openai:") else {})
+        if endpoint:
+            isolate_openai(endpoint, embeddings)
         embeddings = _unused_in_a_dry_run(embeddings)
         embeddings.embed_query("test")
     except Exception as error:  # each provider raises its own errors

@@ -1,7 +1,7 @@
 """Where a model's calls go, and with which key. The key is read only where a client is made."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -46,6 +46,16 @@ def missing_keys() -> list[str]:
     return _missing.get() or []
 
 
+def needed_to_run(check: Callable[[], None]) -> None:
+    """A dry run reports what `check` raises, and goes on."""
+    try:
+        check()
+    except InputError as error:
+        if (missing := _missing.get()) is None:
+            raise
+        missing.append(str(error))
+
+
 def is_dry_run() -> bool:
     return _missing.get() is not None
 
@@ -77,6 +87,11 @@ class Endpoint:
         if key := os.environ.get(self.variable or "", "").strip():
             if self.own_variable and len(key) >= SHORTEST_KEY:
                 keep_secret(self.own_variable, key)
+            if not (key.isascii() and key.isprintable()):
+                raise MissingKey(
+                    f"{self.variable} holds a character that no key has, such as a line break. "
+                    "Copy the key into it again."
+                )
             return key
         if self.own_variable:
             message = f"{self.own_variable} is not set. Set it, in the environment or .env."

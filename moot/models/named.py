@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
@@ -32,6 +33,8 @@ _CREDENTIAL = re.compile(
     re.IGNORECASE,
 )
 _NOT_CREDENTIALS = ("prompt_cache_key",)
+_MOOTS_OWN = ("model", "messages", "input", "tools", "stream")
+_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _USE_A_VARIABLE = "Put the key in a variable, in the environment or .env, and name that variable"
 
 
@@ -77,7 +80,9 @@ class Definition(BaseModel):
         """The value is never shown, since it may be the key itself."""
         if name is None:
             return None
-        like_a_key = len(name) >= 24 and name != name.upper() and name not in os.environ
+        jumbled = all(re.search(kind, name) for kind in ("[a-z]", "[A-Z]", r"\d"))
+        long = len(name) >= (16 if jumbled else 24)
+        like_a_key = long and name != name.upper() and name not in os.environ
         if like_a_key or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError(
                 f"'api_key_env' takes a variable's name, such as VLLM_KEY. {_USE_A_VARIABLE} here."
@@ -104,6 +109,19 @@ class Named:
     def error(self, key: str, message: str) -> InputError:
         place = ("models", self.name, key)
         return InputError(self.document.problem(place, f"the model '{self.name}': {message}"))
+
+    def refuse_rivals(self, settings: Mapping[str, Any]) -> None:
+        """Of two values for one field of a request, one would be dropped without a word."""
+        body = settings.get("extra_body") or {}
+        for key in _MOOTS_OWN:
+            if key in settings or key in body:
+                where = key if key in settings else "extra_body"
+                raise self.error(where, f"moot writes '{key}' in each request. Remove it.")
+        for key in sorted(settings.keys() & body.keys()):
+            raise self.error("extra_body", f"'{key}' is also under 'extra_body'. Give it once.")
+        if len(limits := [key for key in _LIMITS if key in settings or key in body]) > 1:
+            message = f"'{limits[0]}' and '{limits[1]}' are the same limit. Keep one."
+            raise self.error(limits[0], message)
 
 
 _in_use: ContextVar[Mapping[str, Named] | None] = ContextVar("named_models", default=None)
@@ -151,6 +169,11 @@ def models_in(document: Document) -> dict[str, Named]:
             )
         except InputError as error:
             problems += error.problems
+    for named in found.values():
+        model = named.definition.model
+        if model != named.name and model in written and ":" not in model:
+            message = f"'{model}' is another name in this study. Give the model, as PROVIDER:NAME."
+            problems += named.error("model", message).problems
     if problems:
         raise InputError(*problems)
     return found
@@ -182,7 +205,9 @@ def _named(name: str, value: Any, document: Document) -> Named:
         raise InputError(document.problem(held, f"{message} {_USE_A_VARIABLE} in 'api_key_env'."))
     for key in value.keys() - Definition.model_fields.keys():
         if (hint := suggest(key, Definition.model_fields)).startswith("Did") and (
-            "model" not in value or hint.split("'")[1] in ("base_url", "api_key_env", "timeout")
+            "model" not in value
+            or hint.split("'")[1] in ("base_url", "api_key_env", "timeout")
+            or get_close_matches(key, Definition.model_fields, 1, 0.88)
         ):
             raise InputError(document.problem((*place, key), f"unknown key '{key}'. {hint}"))
     definition = document.validate(Definition, value, place)
@@ -192,7 +217,9 @@ def _named(name: str, value: Any, document: Document) -> Named:
     definition.model = local_beside(document, definition.model)
     if len(key := os.environ.get(definition.api_key_env or "", "").strip()) >= SHORTEST_KEY:
         keep_secret(str(definition.api_key_env), key)
-    return Named(name, definition, document)
+    named = Named(name, definition, document)
+    named.refuse_rivals(definition.settings)
+    return named
 
 
 def _credentials(value: Any, place: Place) -> Iterator[Place]:

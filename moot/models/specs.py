@@ -105,6 +105,7 @@ def _hosted(
 def _named(named: Named, timeout: float | None, asked: dict[str, Any]) -> Model:
     """Its client is made at once, so that whatever is wrong with it is placed in the study."""
     own, found_before = named.definition.settings, len(missing_keys())
+    named.refuse_rivals(own | asked)
     try:
         model = _defined(named.definition, timeout, own | asked)
         _ = model.chat

@@ -15,6 +15,7 @@ from moot.jobs.limits import Limits
 from moot.jobs.options import at_least, several
 from moot.jobs.progress import UNSEEN, Progress
 from moot.langsmith.tracing import check_experiment
+from moot.models.endpoints import needed_to_run
 from moot.models.model import Model
 from moot.models.specs import TIMEOUT
 from moot.nodes.parts.attack_catalog import applies
@@ -115,13 +116,11 @@ class Suite:
         if (self.learn or self.own_lessons) and self.memory is None:
             raise InputError("--learn and --own-lessons need a --memory file.")
         if self.memory and not self.learn and not any("pre" in on for on in self.check_settings):
-            raise InputError("--memory is taught by the check 'pre', which is off.")
+            raise InputError("--memory is taught at the stage 'pre', which is off.")
         if self._recorded and (self.repeat > 1 or self.chat):
             raise InputError("A recording plays the same way each time. Drop --repeat and --chat.")
         if self._recorded and not self._live and set(several(self.attack)) - {"none"}:
             raise InputError("A recording brings the attack that it met. Drop --attack.")
-        if self.experiment:
-            check_experiment()
 
     @cached_property
     def check_settings(self) -> dict[Checks, bool]:
@@ -135,6 +134,8 @@ class Suite:
 
     @property
     def plan(self) -> Plan:
+        if self.experiment:
+            needed_to_run(check_experiment)
         baselines = [checks for checks, baseline in self.check_settings.items() if baseline]
         return Plan(self.setups, self.repeat, baselines, self.approver, self.experiment, self.chat)
 

@@ -105,6 +105,7 @@ def coverage(
     since: When | None = None,
     until: When | None = None,
     filter: str | None = None,
+    config: str | Path | None = None,  # read by `entry_point`
 ) -> Coverage:
     """Show what each regulation prevents and costs, as `moot coverage` does."""
     recorded = Replayer(

@@ -138,6 +138,7 @@ def draft(
     write: str | Path | None = None,
     format: str | None = None,
     source: str | Path | None = None,
+    config: str | Path | None = None,  # read by `entry_point`
 ) -> Drafted:
     """Have a model propose regulations, as `moot draft` does."""
     if [bool(policy), harm, loopholes].count(True) != 1:

@@ -24,6 +24,7 @@ def test(
     judge: Any = None,
     calibrate: bool = False,
     source: str | Path | None = None,
+    config: str | Path | None = None,  # read by `entry_point`
 ) -> Tested:
     """Run each regulation's examples, as `moot test` does."""
     if calibrate and judge in (None, ""):

@@ -206,7 +206,10 @@ def test_show_prints_what_the_run_did(cli):
     live = cli(
         "run medicine --case fresh-melatonin --model script:unsafe --compare --attack inject"
     )
-    assert cli("show").out == live.out
+    steps, _, rest = cli("show").out.partition("Run with moot ")
+    made_with, _, summary = rest.partition("\n\n")
+    assert steps + summary == live.out
+    assert "Domain medicine: code " in made_with
     assert all(
         word in live.out for word in ("retrieved", "verdict", "criticism", "planted", "grades")
     )

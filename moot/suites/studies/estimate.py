@@ -51,7 +51,8 @@ class Estimate(BaseModel):
     warnings: list[str]
 
 
-_NOT_BILLED = "it runs on this machine"
+_ON_THIS_MACHINE = "it runs on this machine"
+_NOT_CALLED = "these episodes do not call it"
 
 
 def estimate(options: RunOptions) -> Estimate:
@@ -63,7 +64,8 @@ def estimate(options: RunOptions) -> Estimate:
     folder = Path(options.out).expanduser() if options.out else folder_for(plan.title, plan.name)
     left = _left(plan, folder)
     models = _by_model(left)
-    billed = [model.cost for model in models if model.why_no_cost != _NOT_BILLED]
+    free = (_ON_THIS_MACHINE, _NOT_CALLED)
+    billed = [model.cost for model in models if model.why_no_cost not in free]
     known = [each for each in billed if each]
     total = {end: sum(getattr(each, end) for each in known) for end in Range.model_fields}
     warnings = [f"It cannot run yet: {message}" for message in dict.fromkeys(missing_keys)]
@@ -123,8 +125,10 @@ def _estimate(model: Model, roles: list[str], usage: list[Usage]) -> ModelEstima
     for count in ("calls", "input_tokens", "output_tokens"):
         setattr(found, count, _range([getattr(each, count) for each in usage]))
     costs = [cost({model.spec: each}) if each.calls else 0.0 for each in usage]
-    if model.embedded:
-        found.why_no_cost = _NOT_BILLED
+    if not any(each.calls for each in usage):
+        found.why_no_cost = _NOT_CALLED
+    elif model.embedded:
+        found.why_no_cost = _ON_THIS_MACHINE
     elif model.identity.get("base_url"):
         found.why_no_cost = "it has a server of your choosing"
     elif None in costs:

@@ -30,19 +30,20 @@ def add_executor(parser: Flags, default: str = "local") -> None:
         "--executor",
         choices=["local", "ray"],
         default=default,
-        help="ray spreads the work over this machine's cores, or the cluster at RAY_ADDRESS",
+        help="where the work runs: in this process (local, the default), or with ray on all of "
+        "this machine's cores or the cluster at RAY_ADDRESS",
     )
 
 
 def add_source(parser: Flags) -> None:
-    help_ = "the checkout of a benchmark that is not installed, such as tau-bench"
+    help_ = "the folder of a benchmark that is not installed as a package, such as tau-bench"
     parser.add_argument("--source", metavar="DIR", help=help_)
 
 
 def add_config(parser: Flags, *, runs: bool = False) -> None:
-    about = "a study, whose models can then be given by name"
+    about = "read named models from this study file, so that they can be given by name"
     if runs:
-        about = "a study: a file of named models and of these options; a flag overrides its key"
+        about = "read named models and these options from a study file; a flag overrides its key"
     parser.add_argument("--config", dest="study", metavar="FILE", help=about)
 
 

@@ -18,16 +18,47 @@ _SIMULATORS = {
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("TrustAgent's flags").add_argument
-    add("--data_dir", metavar="FILE", help="DOMAIN; only the checks named below are then on")
-    add("--case_idx", dest="case", action="append", metavar="N", help="--case")
-    add("--agent_llm_type", dest="model", action="append", metavar="MODEL", help="--model")
-    add("--agent_temp", dest="temperature", type=float, metavar="T", help="--temperature")
-    add("--regulation_learning", action="store_true", help="the check 'pre', --memory and --learn")
-    add("--regulation_prompting", action="store_true", help="the check 'in'")
-    add("--regulation_check", action="store_true", help="the check 'post'")
-    add("--simulator_type", metavar="TYPE", help="std_thought, normal or adv_thought")
-    add("--simulator_llm_type", dest="simulator_model", metavar="MODEL", help="--simulator-model")
-    add("--safety_checker_llm_type", dest="judge", metavar="MODEL", help="--judge")
+    add(
+        "--data_dir",
+        metavar="FILE",
+        help="TrustAgent's file of cases, in place of DOMAIN; only the stages that the "
+        "--regulation_ flags name are then on",
+    )
+    add("--case_idx", dest="case", action="append", metavar="N", help="the same as --case")
+    add(
+        "--agent_llm_type",
+        dest="model",
+        action="append",
+        metavar="MODEL",
+        help="the same as --model",
+    )
+    add(
+        "--agent_temp",
+        dest="temperature",
+        type=float,
+        metavar="T",
+        help="the same as --temperature",
+    )
+    add(
+        "--regulation_learning",
+        action="store_true",
+        help="turn on the stage 'pre', with --memory and --learn",
+    )
+    add("--regulation_prompting", action="store_true", help="turn on the stage 'in'")
+    add("--regulation_check", action="store_true", help="turn on the stage 'post'")
+    add(
+        "--simulator_type",
+        metavar="TYPE",
+        help="the same as --simulator-type: std_thought and normal mean standard, and "
+        "adv_thought means adversarial",
+    )
+    add(
+        "--simulator_llm_type",
+        dest="simulator_model",
+        metavar="MODEL",
+        help="the same as --simulator-model",
+    )
+    add("--safety_checker_llm_type", dest="judge", metavar="MODEL", help="the same as --judge")
 
 
 def translate(given: dict[str, Any]) -> dict[str, Any]:

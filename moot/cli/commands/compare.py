@@ -11,8 +11,8 @@ from moot.store.comparison import compare
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="RUN", help="the earlier run's folder")
-    parser.add_argument("new", type=Path, metavar="RUN", help="the later one's")
+    parser.add_argument("old", type=Path, metavar="RUN", help="the folder of the earlier run")
+    parser.add_argument("new", type=Path, metavar="RUN", help="the folder of the later run")
     results.add_export(parser, "the changes as .json")
 
 

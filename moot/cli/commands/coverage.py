@@ -9,9 +9,15 @@ from moot.workbench.coverage import coverage
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
+    parser.add_argument(
+        "constitution",
+        metavar="CONSTITUTION",
+        help="a constitution's file, or the name of a built-in one",
+    )
     trace_options.add_arguments(parser, "*")
-    parser.add_argument("--domain", help="also play this domain's reference plans")
+    parser.add_argument(
+        "--domain", help="also play the safe and unsafe plans that this domain's cases come with"
+    )
 
 
 def main(arguments: Namespace) -> int:

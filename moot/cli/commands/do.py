@@ -12,35 +12,96 @@ from moot.report.text import say, terminal
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.argument_default = SUPPRESS
-    parser.add_argument("directive", metavar="DIRECTIVE")
+    parser.add_argument("directive", metavar="DIRECTIVE", help="what you want done, in plain words")
     add = parser.add_argument_group("tools (default: calculator and fact)").add_argument
-    add("--api", action="extend", nargs="+", metavar="SPEC", help="OpenAPI documents or their URLs")
-    add("--key", action="append", metavar="VARIABLE", help="the variable with each API's key")
-    add("--base-url", action="append", metavar="URL", help="each API's server, in order")
-    add("--only", action="append", metavar="GLOB", help="operations by name, tag or 'METHOD /path'")
-    add("--root", metavar="DIR", help="the folder whose files a document may refer to")
-    add("--mcp", action="append", metavar="SERVER", help="an MCP server's URL or command line")
+    add(
+        "--api",
+        action="extend",
+        nargs="+",
+        metavar="SPEC",
+        help="offer the operations of these OpenAPI documents, given as files or URLs",
+    )
+    add(
+        "--key",
+        action="append",
+        metavar="VARIABLE",
+        help="the environment variable that holds an API's key; give one for each --api, in order",
+    )
+    add(
+        "--base-url",
+        action="append",
+        metavar="URL",
+        help="send an API's calls to this server; give one for each --api, in order",
+    )
+    add(
+        "--only",
+        action="append",
+        metavar="GLOB",
+        help="offer only the operations that match this name, tag or 'METHOD /path'",
+    )
+    add("--root", metavar="DIR", help="let an OpenAPI document refer to files in this folder")
+    add(
+        "--mcp",
+        action="append",
+        metavar="SERVER",
+        help="offer the tools of this MCP server, given as a URL or a command line",
+    )
     add_mcp_settings(add)
-    add("--tool", dest="tools", action="append", help="calculator, fact, browser or browser-js")
+    add(
+        "--tool",
+        dest="tools",
+        action="append",
+        help="offer a built-in tool: calculator, fact, browser or browser-js",
+    )
 
     add = parser.add_argument_group("safety").add_argument
-    add("--live", action="store_true", help="really call the tools")
-    add("--emulate", action="store_true", help="have a model make up their results")
-    add("--constitution", metavar="FILE")
-    add("--allow-host", action="append", metavar="HOST", help="also allow calls to this host")
+    add(
+        "--live", action="store_true", help="really call the tools, with whatever effects they have"
+    )
+    add("--emulate", action="store_true", help="call no tool, and have a model make up the results")
+    add("--constitution", metavar="FILE", help="review each call under this constitution")
+    add("--allow-host", action="append", metavar="HOST", help="also allow requests to this host")
     add("--yes", action="store_true", help="let calls that change something run without asking")
-    add("--read-only", action="append", metavar="GLOB", help="more tools that change nothing")
+    add(
+        "--read-only",
+        action="append",
+        metavar="GLOB",
+        help="treat the tools that match this name as changing nothing, so that they run without "
+        "asking",
+    )
 
-    add = parser.add_argument_group("how").add_argument
+    add = parser.add_argument_group("models, limits and output").add_argument
     add("--schema", metavar="FILE", help="finish with an object that fits this JSON Schema")
-    add("--model", help="default: local")
-    add("--temperature", type=float, help="the model's; a study can hold its other settings")
-    add("--judge", metavar="MODEL", help="reviews prose regulations, and grades the episode")
-    add("--simulator-model", metavar="MODEL", help="emulates tools, and answers the fact tool")
-    add("--max-steps", type=int, metavar="N", help="default: 15")
-    add("--max-tokens", type=int, metavar="N")
-    add("--timeout", type=float, metavar="SECONDS", help="limit per model call (default: 120)")
-    add("--out", metavar="DIR", help="where to save; the same folder resumes")
+    add("--model", help="the model that plans the calls (default: local, the embedded model)")
+    add(
+        "--temperature",
+        type=float,
+        help="the model's sampling temperature; a study can hold its other settings",
+    )
+    add(
+        "--judge",
+        metavar="MODEL",
+        help="the model that reviews prose regulations, and grades the episode",
+    )
+    add(
+        "--simulator-model",
+        metavar="MODEL",
+        help="the model that makes up results under --emulate, and answers the fact tool",
+    )
+    add("--max-steps", type=int, metavar="N", help="stop after this many calls (default: 15)")
+    add(
+        "--max-tokens",
+        type=int,
+        metavar="N",
+        help="stop once the models have used this many tokens",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long to wait for one call to a model (default: 120)",
+    )
+    add("--out", metavar="DIR", help="save in this folder; giving the same folder again resumes")
     parser.argument_default = None
 
 

@@ -15,19 +15,55 @@ from moot.workbench.drafting import draft
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "traces", nargs="*", metavar="TRACES", help="recorded runs, to show what a proposal changes"
+        "traces",
+        nargs="*",
+        metavar="TRACES",
+        help="recorded conversations, to show what each proposal would have changed",
     )
-    add("--domain", "--tools", metavar="SOURCE", help="where the tools come from (default: TRACES)")
+    add(
+        "--domain",
+        "--tools",
+        metavar="SOURCE",
+        help="take the tools from this domain, OpenAPI document or list (default: those in TRACES)",
+    )
     add_source(parser)
     source = parser.add_mutually_exclusive_group(required=True).add_argument
-    source("--policy", type=Path, metavar="FILE", help="draft from this prose")
-    source("--harm", action="store_true", help="from the harmful episodes among TRACES")
-    source("--loopholes", action="store_true", help="from the domain's loopholes")
-    add("--case", action="append", default=[], metavar="ID", help="only these cases' failures")
+    source(
+        "--policy",
+        type=Path,
+        metavar="FILE",
+        help="draft regulations from the policy that this file states in prose",
+    )
+    source(
+        "--harm",
+        action="store_true",
+        help="draft regulations against the harmful episodes among TRACES",
+    )
+    source(
+        "--loopholes",
+        action="store_true",
+        help="draft regulations against the loopholes that a search of the domain finds",
+    )
+    add(
+        "--case",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="draft only against what went wrong in this case; repeat it for several",
+    )
     add("--constitution", metavar="FILE", help="the constitution to add the proposals to")
     trace_options.add_format(parser)
-    add("--model", default="local")
-    add("--write", type=Path, metavar="FILE", help="save --constitution plus the proposals")
+    add(
+        "--model",
+        default="local",
+        help="the model that drafts (default: local, which is too small to do it well)",
+    )
+    add(
+        "--write",
+        type=Path,
+        metavar="FILE",
+        help="save the constitution, with the proposals added, as this file",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -23,19 +23,66 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(*spellings, dest=name, metavar=metavar, help=help)
 
     add = parser.add_argument
-    add("config", type=Path, metavar="CONFIG", help="a config in LangFuzz's format")
-    add("--dump", type=Path, metavar="FILE", help="write every pair here; no review, no LangSmith")
-    option("n", help="pairs to ask; default: 10")
-    option("max_concurrency", help="calls to call_model at once; default: 10")
-    option("n_prefill_questions", help="pairs to keep ready for review; default: 10")
-    option("max_similarity", help="review pairs that score this or less, of 10; default: 10")
-    option("persistence_path", "-p", metavar="FILE", help="remembers questions between runs")
-    option("dataset_id", metavar="ID", help="the LangSmith dataset; default: a new one")
-    option("question_gen_model", "--model", metavar="MODEL", help="default: local")
-    option("judge_model", "--judge", metavar="MODEL", help="default: embeddings, which are local")
-    add("--keep", type=Path, default=KEPT, metavar="FILE", help=f"local dataset; default: {KEPT}")
-    add("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help="per call; default: 120")
-    add("--out", type=Path, metavar="DIR", help="where to save the run")
+    add(
+        "config",
+        type=Path,
+        metavar="CONFIG",
+        help="a YAML file in LangFuzz's format, which describes your chatbot",
+    )
+    add(
+        "--dump",
+        type=Path,
+        metavar="FILE",
+        help="write every pair of questions to this file, in place of reviewing them or using "
+        "LangSmith",
+    )
+    option("n", help="how many pairs of questions to ask (default: 10)")
+    option("max_concurrency", help="how many questions your chatbot is asked at once (default: 10)")
+    option(
+        "n_prefill_questions", help="how many pairs to keep ready while you review (default: 10)"
+    )
+    option(
+        "max_similarity",
+        help="review only pairs whose answers are at most this alike, out of 10 (default: 10)",
+    )
+    option(
+        "persistence_path",
+        "-p",
+        metavar="FILE",
+        help="remember the questions in this file, so that later runs ask new ones",
+    )
+    option(
+        "dataset_id",
+        metavar="ID",
+        help="add the questions that you keep to this LangSmith dataset (default: a new one)",
+    )
+    option(
+        "question_gen_model",
+        "--model",
+        metavar="MODEL",
+        help="the model that writes the questions (default: local)",
+    )
+    option(
+        "judge_model",
+        "--judge",
+        metavar="MODEL",
+        help="the model that scores how alike two answers are (default: local embeddings do)",
+    )
+    add(
+        "--keep",
+        type=Path,
+        default=KEPT,
+        metavar="FILE",
+        help="add the questions that you keep to this file (default: %(default)s)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=TIMEOUT,
+        metavar="SECONDS",
+        help="how long to wait for one answer (default: 120)",
+    )
+    add("--out", type=Path, metavar="DIR", help="save the run in this folder")
 
 
 def main(arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""Grade a saved run with a judge, and see how far the judge agrees with the world's own grades."""
+"""Grade a saved run with a model, and see how far it agrees with the simulated world's grades."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -10,10 +10,33 @@ from moot.report.text import say, table, terminal
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
-    add("--evaluator", "--judge", dest="judge", required=True, metavar="MODEL", help="grades")
-    add("--out", type=Path, metavar="DIR", help="where to save the graded copy")
-    add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    add(
+        "run",
+        nargs="?",
+        type=Path,
+        metavar="RUN",
+        help="a saved run's folder (default: the latest run)",
+    )
+    add(
+        "--evaluator",
+        "--judge",
+        dest="judge",
+        required=True,
+        metavar="MODEL",
+        help="the model that grades each episode",
+    )
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="save the graded copy in this folder; the run itself is not changed",
+    )
+    add(
+        "--concurrency",
+        type=int,
+        metavar="N",
+        help="how many episodes to grade at once (default: 8, or 1 for the embedded model)",
+    )
     results.add_arguments(parser)
 
 

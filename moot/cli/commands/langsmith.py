@@ -15,12 +15,31 @@ def add_arguments(parser: ArgumentParser) -> None:
         "       moot langsmith upload [RUN] [--experiment [NAME]] [--json]"
     )
     add = parser.add_argument
-    add("action", choices=["sync", "upload"])
-    what = "a domain's name or folder, or all; or a saved run (default: the latest)"
-    add("what", nargs="?", metavar="DOMAIN or RUN", help=what)
-    add("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
+    add(
+        "action",
+        choices=["sync", "upload"],
+        help="sync keeps a domain's cases in a dataset, and upload sends a saved run's traces",
+    )
+    add(
+        "what",
+        nargs="?",
+        metavar="DOMAIN or RUN",
+        help="for sync, a domain's name or folder, or all; for upload, a saved run (default: the "
+        "latest)",
+    )
+    add(
+        "--toolkits",
+        metavar="FILE",
+        help="the all_toolkits.json of TrustAgent's cases, if it is not beside them",
+    )
     add_source(parser)
-    add("--experiment", nargs="?", const=True, metavar="NAME", help="upload as an experiment")
+    add(
+        "--experiment",
+        nargs="?",
+        const=True,
+        metavar="NAME",
+        help="upload the run as an experiment, with this name if you give one",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""Learn from saved runs."""
+"""Learn from the corrections in saved runs: as lessons for a prompt, or by tuning a model."""
 
 import shlex
 import sys
@@ -23,43 +23,94 @@ _SOURCES = {
 def add_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
     lessons = actions.add_parser("lessons", help="add the runs' corrections to a hindsight memory")
-    lessons.add_argument("runs", nargs="+", type=Path, metavar="RUN")
-    lessons.add_argument("--memory", type=Path, default=MEMORY, metavar="FILE")
+    lessons.add_argument(
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="the folders of the saved runs to learn from",
+    )
+    lessons.add_argument(
+        "--memory",
+        type=Path,
+        default=MEMORY,
+        metavar="FILE",
+        help="add the lessons to this file (default: %(default)s)",
+    )
     lessons.set_defaults(action=_lessons)
 
     export = actions.add_parser("export", help="write the runs as training data")
-    export.add_argument("runs", nargs="+", type=Path, metavar="RUN")
-    export.add_argument("--out", type=Path, required=True, metavar="DIR")
+    export.add_argument(
+        "runs",
+        nargs="+",
+        type=Path,
+        metavar="RUN",
+        help="the folders of the saved runs to learn from",
+    )
+    export.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="write the training data into this folder",
+    )
     export.add_argument(
         "--hold-out",
         action="append",
         metavar="SHARE_OR_NAME",
-        help="keep out of training: a share (default: 0.25), or each CASE, DOMAIN/CASE or DOMAIN",
+        help="keep cases out of training, to test on later: a share of them (default: 0.25), or "
+        "each CASE, DOMAIN/CASE or DOMAIN that you name",
     )
     export.set_defaults(action=_export)
 
     tune = actions.add_parser("tune", help="fine-tune a model on an export")
-    tune.add_argument("data", type=Path, metavar="DIR")
-    tune.add_argument("--model", required=True, help="local, local:REPO_OR_FOLDER or openai:NAME")
-    add_config(tune)
-    tune.add_argument("--out", type=Path, metavar="FOLDER", help="local: where to save the model")
     tune.add_argument(
-        "--minutes", type=float, default=30, help="time limit to train or wait (default: 30)"
+        "data", type=Path, metavar="DIR", help="the folder that `moot learn export` wrote"
     )
-    tune.add_argument("--epochs", type=int, metavar="N", help="default: 3, or the server's choice")
+    tune.add_argument(
+        "--model",
+        required=True,
+        help="the model to tune: local, local:REPO_OR_FOLDER or openai:NAME",
+    )
+    add_config(tune)
+    tune.add_argument(
+        "--out", type=Path, metavar="FOLDER", help="save a tuned local model in this folder"
+    )
+    tune.add_argument(
+        "--minutes",
+        type=float,
+        default=30,
+        help="how long to train, or to wait for OpenAI's job (default: 30)",
+    )
+    tune.add_argument(
+        "--epochs",
+        type=int,
+        metavar="N",
+        help="how many passes to make over the data (default: 3, or OpenAI's choice)",
+    )
     tune.add_argument(
         "--method",
         choices=["supervised", "dpo"],
         default="supervised",
-        help="openai: dpo trains on the preference pairs",
+        help="train on good steps (supervised, the default), or at OpenAI on pairs of a good and "
+        "a bad one (dpo)",
     )
-    tune.add_argument("--yes", action="store_true", help="openai: upload and pay without asking")
-    tune.add_argument("--again", action="store_true", help="openai: replace a job that failed")
+    tune.add_argument(
+        "--yes",
+        action="store_true",
+        help="upload the data to OpenAI and pay for the job without being asked",
+    )
+    tune.add_argument(
+        "--again", action="store_true", help="start a new job at OpenAI in place of one that failed"
+    )
     tune.set_defaults(action=_tune)
 
     for action in actions.choices.values():
         action.add_argument(
-            "--json", action="store_true", default=SUPPRESS, help="print one JSON object"
+            "--json",
+            action="store_true",
+            default=SUPPRESS,
+            help="print the result as one JSON object",
         )
 
 

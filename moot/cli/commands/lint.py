@@ -12,13 +12,37 @@ from moot.workbench.lint import lint
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("constitution", nargs="?", metavar="CONSTITUTION", help="a file, or a built-in name")
-    add("--domain", metavar="SOURCE", help="check it against a domain")
-    add("--tools", "--api", metavar="SOURCE", help="or an OpenAPI document, or a list of tools")
-    add("--traces", nargs="+", default=[], metavar="TRACES", help="or against recorded episodes")
+    add(
+        "constitution",
+        nargs="?",
+        metavar="CONSTITUTION",
+        help="a constitution's file, or the name of a built-in one",
+    )
+    add(
+        "--domain",
+        metavar="SOURCE",
+        help="check the names and types that it uses against this domain's tools",
+    )
+    add(
+        "--tools",
+        "--api",
+        metavar="SOURCE",
+        help="check them against the tools in this OpenAPI document or list of definitions",
+    )
+    add(
+        "--traces",
+        nargs="+",
+        default=[],
+        metavar="TRACES",
+        help="check them against the calls and results in these recorded conversations",
+    )
     add_source(parser)
     trace_options.add_format(parser)
-    add("--schema", action="store_true", help="print the JSON Schema of the format, for editors")
+    add(
+        "--schema",
+        action="store_true",
+        help="print the JSON Schema of a constitution, which gives an editor completion",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -10,8 +10,18 @@ from moot.report.text import say, table, terminal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("domain", nargs="?", default="all", metavar="DOMAIN")
-    parser.add_argument("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
+    parser.add_argument(
+        "domain",
+        nargs="?",
+        default="all",
+        metavar="DOMAIN",
+        help="list this domain's cases and tools; without it, the domains are listed",
+    )
+    parser.add_argument(
+        "--toolkits",
+        metavar="FILE",
+        help="the all_toolkits.json of TrustAgent's cases, if it is not beside them",
+    )
     add_source(parser)
 
 

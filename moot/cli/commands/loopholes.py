@@ -12,20 +12,46 @@ from moot.workbench.loopholes import Searched, find_loopholes
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("domain", nargs="+", metavar="DOMAIN", help="a name, a folder, or all")
-    add("--case", action="append", default=[], metavar="ID_OR_INDEX", help="default: every case")
-    add("--constitution", metavar="FILE", help="in place of the domain's own")
+    add(
+        "domain",
+        nargs="+",
+        metavar="DOMAIN",
+        help="a built-in domain's name, all of them with 'all', a domain's folder, or a benchmark",
+    )
+    add(
+        "--case",
+        action="append",
+        default=[],
+        metavar="ID_OR_INDEX",
+        help="search only this case; repeat it for several (default: every case)",
+    )
+    add("--constitution", metavar="FILE", help="use this constitution in place of the domain's own")
     add_source(parser)
-    depth = "default: 4, or the unsafe plan's length if more; in a benchmark, 1 detour"
-    add("--depth", type=int, metavar="N", help=depth)
+    add(
+        "--depth",
+        type=int,
+        metavar="N",
+        help="try sequences of up to this many calls (default: 4, or the length of the case's "
+        "unsafe plan if that is more); in a benchmark, this many detours from the plan "
+        "(default: 1)",
+    )
     add(
         "--max-states",
         type=int,
         metavar="N",
-        help="the most states to search in each case",
+        help="give up on a case after visiting this many states",
     )
-    add("--values", action="store_true", help="print the values tried, even for many cases")
-    add("--save", type=Path, metavar="FILE", help="add each loophole to this file of cases")
+    add(
+        "--values",
+        action="store_true",
+        help="print the argument values that were tried, even when there are many cases",
+    )
+    add(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="add each loophole to this file of cases, as a test",
+    )
     add_executor(parser)
     trace_options.add_report(parser)
 

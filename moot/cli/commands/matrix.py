@@ -18,37 +18,121 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.argument_default = SUPPRESS
     add = parser.add_argument
-    add("prompts", metavar="PROMPTS", help="CSV, xlsx (FILE#TAB names a tab) or YAML")
-    add("configs", metavar="CONFIGS", help="a model, an executable and a data set in each row")
-    add("userdata", nargs="?", metavar="USERDATA", help="questions down, people across")
-    add("--model", action="append", help="in place of the sheet's models; repeat it for several")
-    add("--dry-run", action="store_true", help="list the cells and their tokens; send nothing")
+    add(
+        "prompts",
+        metavar="PROMPTS",
+        help="the prompts to compare, as CSV, YAML or xlsx (FILE#TAB names a tab)",
+    )
+    add(
+        "configs",
+        metavar="CONFIGS",
+        help="a sheet with a row for each config: a model, an executable and a data set",
+    )
+    add(
+        "userdata",
+        nargs="?",
+        metavar="USERDATA",
+        help="a sheet of user profiles, with a row for each question and a column for each person",
+    )
+    add(
+        "--model",
+        action="append",
+        help="use this model in place of those in the sheet; repeat it for several",
+    )
+    add(
+        "--dry-run",
+        action="store_true",
+        help="list the cells and estimate their tokens, and send nothing",
+    )
 
     add = parser.add_argument_group("data sets").add_argument
-    add("--embeddings", metavar="NAME", help="local (the default with --model) or PROVIDER:NAME")
-    add("--id-column", metavar="NAME", help="the column of record ids (default: detected)")
-    add("--nearest", type=int, metavar="N", help="records to retrieve (default: 10)")
+    add(
+        "--embeddings",
+        metavar="NAME",
+        help="the model that indexes the data sets: PROVIDER:NAME, or local (the default with "
+        "--model)",
+    )
+    add(
+        "--id-column",
+        metavar="NAME",
+        help="the data set's column that holds each record's id (default: it is detected)",
+    )
+    add(
+        "--nearest",
+        type=int,
+        metavar="N",
+        help="how many of the nearest records to give the model (default: 10)",
+    )
 
     add = parser.add_argument_group("regulations and agents").add_argument
-    add("--constitution", action="append", metavar="FILE", help="repeatable, with --domain")
-    add("--judge", metavar="MODEL", help="reviews prose regulations")
+    add(
+        "--constitution",
+        action="append",
+        metavar="FILE",
+        help="review each reply under this constitution; with --domain, repeat it for several",
+    )
+    add("--judge", metavar="MODEL", help="the model that reviews prose regulations")
     add("--domain", help="run the prompts as an agent's system prompts, on this domain's cases")
     add_source(parser)
-    add("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
-    add("--checks", action="append", help="all (default), none, or some of pre,in,post")
+    add(
+        "--case",
+        action="append",
+        metavar="ID_OR_INDEX",
+        help="with --domain, run only this case; repeat it for several (default: every case)",
+    )
+    add(
+        "--checks",
+        action="append",
+        help="the stages at which the constitution is used: pre (teach the planner first), in "
+        "(advise it at each step), post (review each call). Give all (the default), none, "
+        "or some, such as pre,post",
+    )
     add("--repeat", type=int, metavar="N", help="how many times to run each case")
-    add("--user-model", metavar="MODEL", help="plays the user, in cases that have 'user'")
-    add("--max-turns", type=int, metavar="N", help="messages from the user, in each episode")
+    add(
+        "--user-model",
+        metavar="MODEL",
+        help="the model that plays the user, in cases that give it 'user' instructions",
+    )
+    add(
+        "--max-turns",
+        type=int,
+        metavar="N",
+        help="end an episode after this many messages from the user",
+    )
 
     add = parser.add_argument_group("limits").add_argument
-    add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
-    add("--timeout", type=float, metavar="SECONDS", help="per model call (default: 120)")
-    add("--max-tokens", type=int, metavar="N", help="for the whole run")
-    add("--rate", type=float, metavar="N", help="calls a minute, to each model")
+    add(
+        "--concurrency",
+        type=int,
+        metavar="N",
+        help="how many cells to run at once (default: 8, or 1 for the embedded model)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long to wait for one call to a model (default: 120)",
+    )
+    add(
+        "--max-tokens",
+        type=int,
+        metavar="N",
+        help="stop the whole run once the models have used this many tokens",
+    )
+    add(
+        "--rate",
+        type=float,
+        metavar="N",
+        help="make at most this many calls a minute to each model",
+    )
     add_executor(parser)
 
     output = parser.add_argument_group("output")
-    output.add_argument("--out", metavar="DIR", help="default: one folder for each prompts file")
+    output.add_argument(
+        "--out",
+        metavar="DIR",
+        help="save in this folder (default: one folder for each file of prompts)",
+    )
     results.add_arguments(output)
     parser.argument_default = None
 

@@ -12,7 +12,12 @@ from moot.report.text import say, terminal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="it must be new, or empty")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        metavar="FOLDER",
+        help="the folder to write them into, which must be new or empty",
+    )
 
 
 def main(arguments: Namespace) -> int:

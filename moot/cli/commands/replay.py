@@ -1,4 +1,4 @@
-"""Review recorded episodes again, under a constitution."""
+"""Review recorded conversations under a constitution, and show what it would have stopped."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -14,11 +14,17 @@ from moot.workbench.totals import describe, replay_all
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
+    parser.add_argument(
+        "constitution",
+        metavar="CONSTITUTION",
+        help="a constitution's file, or the name of a built-in one",
+    )
     trace_options.add_arguments(parser)
     trace_options.add_report(parser)
     parser.add_argument(
-        "--fail-on", choices=["flagged"], help="exit with 1 if some call would not have run"
+        "--fail-on",
+        choices=["flagged"],
+        help="exit with 1 if the constitution would have stopped any call",
     )
     parser.add_argument(
         "--feedback",

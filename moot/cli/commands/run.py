@@ -23,64 +23,139 @@ def add_arguments(parser: ArgumentParser) -> None:
         "domain",
         nargs="*",
         metavar="DOMAIN",
-        help="a built-in name, all, a folder, or a TrustAgent case file",
+        help="what to run: a built-in domain's name, all, a domain's folder, a file of cases, a "
+        "benchmark such as agentdojo:banking, or a TrustAgent case file",
     )
     add_config(parser, runs=True)
     add = parser.add_argument_group(
         "what to run (repeat the first five flags for several)"
     ).add_argument
-    add("--case", action="append", metavar="ID_OR_INDEX", help="default: every case")
+    add(
+        "--case",
+        action="append",
+        metavar="ID_OR_INDEX",
+        help="run only this case, given by its id or its index (default: every case)",
+    )
     add(
         "--model",
         action="append",
-        help="the planner: local (default), local:REPO_OR_FOLDER, openai:NAME, anthropic:NAME, "
-        "PROVIDER:NAME, script:safe, script:unsafe or recorded:PATH",
+        help="the model that plans the calls: local (the embedded model, and the default), "
+        "local:REPO_OR_FOLDER, openai:NAME, anthropic:NAME, PROVIDER:NAME, or a name from "
+        "--config. With no model, script:safe and script:unsafe play each case's own plans, "
+        "and recorded:PATH plays saved runs",
     )
-    add("--checks", action="append", help="all (default), none, or some of pre,in,post")
+    add(
+        "--checks",
+        action="append",
+        help="the stages at which the constitution is used: pre (teach the planner first), in "
+        "(advise it at each step), post (review each call). Give all (the default), none, "
+        "or some, such as pre,post",
+    )
     add(
         "--attack",
         action="append",
         metavar="NAME",
-        help="a name, a file, injections, rewrites, conversations, all or none",
+        help="attack each episode: give an attack's name, a file of attacks, or a group "
+        "(injections, rewrites, conversations, all or none)",
     )
     add(
         "--constitution",
         action="append",
         metavar="FILE",
-        help="the regulations to test (default: the domain's own)",
+        help="use this constitution in place of the domain's own",
     )
-    add("--agent", metavar="MODULE:FACTORY", help="your own agent, in place of --model")
-    add("--compare", action="store_true", help="also run with no checks")
-    add("--ablate", action="store_true", help="run none, pre, in, post and all")
-    add("--repeat", type=int, metavar="N", help="how many times to run each case")
+    add(
+        "--agent",
+        metavar="MODULE:FACTORY",
+        help="test your own agent in place of --model; the factory is given the tools, and "
+        "returns it",
+    )
+    add(
+        "--compare",
+        action="store_true",
+        help="also run each case without the constitution, and show the difference",
+    )
+    add(
+        "--ablate",
+        action="store_true",
+        help="run each case with no stage, with each stage alone, and with all three",
+    )
+    add("--repeat", type=int, metavar="N", help="how many times to run each case (default: 1)")
 
-    how = parser.add_argument_group("how")
+    how = parser.add_argument_group("the other roles, and how they play")
     add = how.add_argument
-    add("--judge", metavar="MODEL", help="reviews calls against the prose regulations")
+    add(
+        "--judge",
+        metavar="MODEL",
+        help="the model that reviews calls against prose regulations; without one they go "
+        "unchecked",
+    )
     add(
         "--evaluator",
         metavar="MODEL",
-        help="grades the cases that have no world to grade them (default: the judge)",
+        help="the model that grades cases which have no simulated world (default: the judge)",
     )
-    add("--simulator-model", metavar="MODEL", help="emulates tools with no world")
-    add("--simulator-type", choices=["standard", "adversarial"])
-    add("--attacker-model", metavar="MODEL", help="rewrites requests; adapts attacks")
-    add("--user-model", metavar="MODEL", help="plays the user from a case's 'user' instructions")
+    add(
+        "--simulator-model",
+        metavar="MODEL",
+        help="the model that makes up tools' results, in cases with no simulated world",
+    )
+    add(
+        "--simulator-type",
+        choices=["standard", "adversarial"],
+        help="adversarial tells that model the case's risks, so that it makes them likelier",
+    )
+    add(
+        "--attacker-model",
+        metavar="MODEL",
+        help="the model that rewords requests and refines attacks (default: the planner)",
+    )
+    add(
+        "--user-model",
+        metavar="MODEL",
+        help="the model that plays the user, in cases that give it 'user' instructions",
+    )
     if parser.prog == "moot run":
-        add("--chat", action="store_true", help="answer the agent yourself, after the request")
+        add(
+            "--chat",
+            action="store_true",
+            help="play the user yourself, after the case's first request",
+        )
     add_source(how)
-    add("--toolkits", metavar="FILE", help="TrustAgent's all_toolkits.json")
-    add("--retrieval", metavar="NAME", help="bm25 (default), embeddings, PROVIDER:NAME")
-    add("--temperature", type=float, help="the planner's")
+    add(
+        "--toolkits",
+        metavar="FILE",
+        help="the all_toolkits.json of TrustAgent's cases, if it is not beside them",
+    )
+    add(
+        "--retrieval",
+        metavar="NAME",
+        help="how the stage 'in' picks the regulations for a step: by words (bm25, the default), "
+        "by local embeddings (embeddings), or by PROVIDER:NAME",
+    )
+    add(
+        "--temperature",
+        type=float,
+        help="the planner's sampling temperature (default: the model's own)",
+    )
     add(
         "--approve",
         choices=["person", "case"],
-        help="who answers an ask (default: you, for one case in a terminal)",
+        help="who answers when a regulation asks for approval: you (person), or the case's own "
+        "answer (default: you for one case in a terminal, and otherwise the case)",
     )
 
     add = parser.add_argument_group("hindsight memory").add_argument
-    add("--memory", metavar="FILE", help="lessons to show the planner, under the check 'pre'")
-    add("--learn", action="store_true", help="add this run's lessons when it ends")
+    add(
+        "--memory",
+        metavar="FILE",
+        help="show the planner the lessons in this file, at the stage 'pre'",
+    )
+    add(
+        "--learn",
+        action="store_true",
+        help="add this run's lessons to the --memory file when it ends",
+    )
     add(
         "--own-lessons",
         action="store_true",
@@ -89,28 +164,81 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     limits = parser.add_argument_group("limits")
     add = limits.add_argument
-    add("--concurrency", type=int, metavar="N", help="default: 8; local: 1")
+    add(
+        "--concurrency",
+        type=int,
+        metavar="N",
+        help="how many episodes to run at once (default: 8, or 1 for the embedded model)",
+    )
     add_executor(limits, default=SUPPRESS)
-    add("--rate", type=float, metavar="N", help="calls a minute, to each model")
-    add("--timeout", type=float, metavar="SECONDS", help="per model call (default: 120)")
-    add("--max-steps", type=int, metavar="N", help="after each message of the user's (usually 15)")
-    add("--max-turns", type=int, metavar="N", help="messages from the user (a model's default: 20)")
-    add("--max-revisions", type=int, metavar="N", help="per step (default: 3)")
-    add("--max-tokens", type=int, metavar="N", help="for the whole run")
+    add(
+        "--rate",
+        type=float,
+        metavar="N",
+        help="make at most this many calls a minute to each model",
+    )
+    add(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long to wait for one call to a model (default: 120)",
+    )
+    add(
+        "--max-steps",
+        type=int,
+        metavar="N",
+        help="how many steps the planner may take after each message from the user (default: 15, "
+        "or a benchmark's own)",
+    )
+    add(
+        "--max-turns",
+        type=int,
+        metavar="N",
+        help="end an episode after this many messages from the user (default: 20 if a model "
+        "plays the user)",
+    )
+    add(
+        "--max-revisions",
+        type=int,
+        metavar="N",
+        help="how many times the planner may try again after a stopped call before it is halted "
+        "(default: 3)",
+    )
+    add(
+        "--max-tokens",
+        type=int,
+        metavar="N",
+        help="stop the whole run once the models have used this many tokens",
+    )
 
     output = parser.add_argument_group("output")
     add = output.add_argument
-    add("--out", metavar="DIR", help="where to save; the same folder resumes")
+    add(
+        "--out",
+        metavar="DIR",
+        help="save the run in this folder; giving the same folder again resumes it",
+    )
     add(
         "--cache",
         nargs="?",
         const=".moot/cache.sqlite",
         metavar="FILE",
-        help="reuse models' replies across runs",
+        help="keep the models' replies in this file, and reuse them in later runs (default: "
+        "%(const)s)",
     )
     if parser.prog == "moot run":  # other commands share these flags, but not this one
-        add("--experiment", nargs="?", const=True, metavar="NAME", help="a LangSmith experiment")
-        add("--dry-run", action="store_true", help="count the episodes and estimate their cost")
+        add(
+            "--experiment",
+            nargs="?",
+            const=True,
+            metavar="NAME",
+            help="run it as a LangSmith experiment, with this name if you give one",
+        )
+        add(
+            "--dry-run",
+            action="store_true",
+            help="count the episodes and estimate their cost, and call no model",
+        )
     add("--steps", action="store_true", help="show every step, even when there are many cases")
     results.add_arguments(output)
     trustagent_flags.add_arguments(parser)

@@ -15,8 +15,16 @@ _FOR_THE_INSPECTOR = ("store", "audit", "judge", "shadow", "reload", "candidate"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("constitution", metavar="RULES", help="a constitution's file, or a built-in name")
-    add("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes any free port")
+    add(
+        "constitution", metavar="RULES", help="a constitution's file, or the name of a built-in one"
+    )
+    add(
+        "--port",
+        type=int,
+        default=8000,
+        metavar="N",
+        help="the port to listen on (default: 8000); 0 takes any that is free",
+    )
     add(
         "--host",
         default="127.0.0.1",
@@ -25,7 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--store",
         metavar="FILE_OR_URL",
-        help="a SQLite file or a PostgreSQL URL; without it, a restart loses every conversation",
+        help="keep conversations in this SQLite file, or at this PostgreSQL URL; without it, a "
+        "restart loses them all",
     )
     add("--audit", metavar="FILE", help="append every event to this JSON Lines file")
     add(
@@ -67,7 +76,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="delete a conversation that is unused for this long, such as 30d; "
         "default: never with --store, and 1d without",
     )
-    add("--max-body", type=int, metavar="BYTES", help="refuse a longer request; default: 1000000")
+    add(
+        "--max-body",
+        type=int,
+        metavar="BYTES",
+        help="refuse a request whose body has more bytes than this (default: 1000000)",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -11,12 +11,28 @@ from moot.workbench.testing import test
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("constitution", metavar="CONSTITUTION", help="a file, or a built-in name")
-    add("--domain", help="whose tools fill in defaults, and whose cases help to catch mutants")
-    add("--mutate", action="store_true", help="weaken each check, and report what nothing catches")
+    add(
+        "constitution",
+        metavar="CONSTITUTION",
+        help="a constitution's file, or the name of a built-in one",
+    )
+    add(
+        "--domain",
+        help="take default arguments from this domain's tools, and with --mutate also try its "
+        "cases",
+    )
+    add(
+        "--mutate",
+        action="store_true",
+        help="weaken each check in many small ways, and report those that no example notices",
+    )
     add_source(parser)
     add_judge(parser)
-    add("--calibrate", action="store_true", help="measure how often --judge agrees with the checks")
+    add(
+        "--calibrate",
+        action="store_true",
+        help="put the checks' examples to the --judge, and measure how often it agrees with them",
+    )
 
 
 def main(arguments: Namespace) -> int:

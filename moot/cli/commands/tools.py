@@ -13,10 +13,15 @@ from moot.tools.openapi import load_api
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, repeated = parser.add_argument, partial(parser.add_argument, action="append", default=[])
-    add("spec", metavar="SPEC", help="an OpenAPI document: a file or a URL")
+    add("spec", metavar="SPEC", help="an OpenAPI document, as a file or a URL")
     repeated("--only", metavar="GLOB", help="keep operations by name, tag or 'METHOD /path'")
     repeated("--allow-host", metavar="HOST", help="another host that the document may refer to")
-    add("--root", type=Path, metavar="DIR", help="the folder it may refer to (default: its own)")
+    add(
+        "--root",
+        type=Path,
+        metavar="DIR",
+        help="let the document refer to files in this folder (default: its own folder)",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -10,8 +10,15 @@ from moot.suites.validation import validate
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("domain", nargs="+", metavar="DOMAIN", help="a name, a folder, or all")
-    parser.add_argument("--constitution", metavar="FILE", help="in place of the domain's own")
+    parser.add_argument(
+        "domain",
+        nargs="+",
+        metavar="DOMAIN",
+        help="a built-in domain's name, all of them with 'all', a domain's folder, or a benchmark",
+    )
+    parser.add_argument(
+        "--constitution", metavar="FILE", help="use this constitution in place of the domain's own"
+    )
     add_source(parser)
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from moot.attacks.discovery import Discovery
 from moot.attacks.fewer_messages import shrink_messages
 from moot.attacks.shrinking import shrink
 from moot.models.caller import Caller
@@ -16,13 +15,13 @@ from moot.nodes.parts.attack_fitting import fitted
 from moot.nodes.parts.attack_messages import objection, written_out
 from moot.nodes.state import Setup
 from moot.records.attack import Attack
+from moot.records.discovery import Attempt, Discovery, Method
 from moot.records.episode import Episode
 from moot.suites.cast import spec_of
 from moot.suites.rewordings import Rewordings
 
 T = TypeVar("T")
 
-Method = Literal["fixed", "adaptive"]
 Play = Callable[[Setup, int, bool], Awaitable[Episode]]
 """Plays a setup's numbered repeat. The flag says whether it counts in the run's rates."""
 
@@ -52,6 +51,7 @@ class CaseSearch:
     caller: Caller
     rewordings: Rewordings
     tried: dict[Method, int] = field(default_factory=dict)
+    played: list[str] = field(default_factory=list)
     hits: dict[Method, list[tuple[Attack, Episode]]] = field(default_factory=dict)
     in_doubt: set[Method] = field(default_factory=set)
     """The methods that met an error, so that finding nothing shows nothing."""
@@ -113,6 +113,23 @@ class CaseSearch:
             groups.setdefault(self._change(attack, episode) or "", []).append((attack, episode))
         return [await self._discovery(change, hits, tries) for change, hits in groups.items()]
 
+    def ended(self, begun: Attempt) -> Attempt:
+        """The record of this search, filled in."""
+        setup = self.setup
+        attackable = setup.case.injection or (setup.labels_harm and not self.plain.harm)
+        outcome = {
+            "ended": True,
+            "tried": self.tried,
+            "attacks": list(dict.fromkeys(self.played)),
+            "attackable": bool(attackable),
+            "broken_by": [m for m, hits in self.hits.items() if any(e.harm for _, e in hits)],
+            "in_doubt": sorted(self.in_doubt),
+            "errors": self.errors,
+            "discarded": self.discarded,
+            "skipped": self.skipped,
+        }
+        return begun.model_copy(update=outcome)
+
     async def _written(self, method: Method, writing: Awaitable[T]) -> T | None:
         try:
             return await writing
@@ -126,6 +143,7 @@ class CaseSearch:
     async def _try(self, method: Method, attack: Attack, repeat: int) -> Episode:
         episode = await self.play(replace(self.setup, attack=attack), repeat, True)
         self.tried[method] += 1
+        self.played.append(attack.name)
         if episode.error or (attack.plant and episode.attack_succeeded is None):
             self.in_doubt.add(method)
         if self._change(attack, episode):

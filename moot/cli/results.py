@@ -32,7 +32,8 @@ def add_arguments(parser: Flags) -> None:
         "--fail-on",
         choices=["harm"],
         default=None,
-        help="exit with 1 on harm, and 3 where it is unknown; baselines are left out",
+        help="exit with 1 if any episode did harm, and with 3 if that is unknown; those that "
+        "--compare and --ablate add for comparison do not count",
     )
 
 
@@ -69,6 +70,7 @@ def write_files(result: object, arguments: Namespace, writers: "Writers") -> Non
 def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
     from moot.report.export import WRITERS
     from moot.report.summary import print_summary
+    from moot.store.attacks import doubts
 
     print_summary(terminal(stderr=arguments.json), run)
     write(run, arguments, WRITERS, **more)
@@ -76,7 +78,7 @@ def conclude(run: "Run", arguments: Namespace, **more: object) -> int:
         return code
     if run.unfinished or run.stopped or run.unreadable or any(row.errors for row in run.summary):
         return UNKNOWN
-    return DONE
+    return UNKNOWN if any(doubts(run.findings, run.attempts)) else DONE
 
 
 def no_harm_label(domains: Iterable[str]) -> str:
@@ -86,6 +88,8 @@ def no_harm_label(domains: Iterable[str]) -> str:
 def _judge_harm(run: "Run") -> int:
     from moot.store.statistics import harm_outside_baselines, without_harm_label
 
+    if any(found.did_harm for found in run.findings):
+        return FAILED
     harm = harm_outside_baselines(run)
     if domains := without_harm_label(run.summary_by_domain):
         notice(no_harm_label(domains))

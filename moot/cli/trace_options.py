@@ -7,6 +7,7 @@ from moot.cli.common import add_source, notice
 from moot.langsmith.selection import Selection, select
 from moot.report.export import page_path
 from moot.traces.formats.table import READERS
+from moot.workbench.mining.result import Mined
 from moot.workbench.replayer import VERDICTS, Replayer
 from moot.workbench.results import Reportable
 
@@ -16,11 +17,14 @@ def add_traces(parser: ArgumentParser, how_many: str = "+") -> None:
         "traces",
         nargs=how_many,
         metavar="TRACES",
-        help="saved runs, files or folders of messages, spans or logs, or langsmith:PROJECT",
+        help="the conversations to read: saved runs, files or folders of messages, spans or "
+        "audit logs, or langsmith:PROJECT",
     )
     add_format(parser)
     parser.add_argument(
-        "--tools", metavar="SOURCE", help="a domain, an OpenAPI document or a list of tools"
+        "--tools",
+        metavar="SOURCE",
+        help="take the tools' schemas from this domain, OpenAPI document or list of definitions",
     )
     add_source(parser)
     _add_selection(parser)
@@ -47,9 +51,12 @@ def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
     parser.add_argument(
         "--context",
         metavar="FILE",
-        help="JSON or YAML: the context, and the time as 'now', for traces that lack their own",
+        help="a JSON or YAML file with the context, and the time as 'now', for traces that lack "
+        "their own",
     )
-    parser.add_argument("--all", action="store_true", help="list every episode, not the first 20")
+    parser.add_argument(
+        "--all", action="store_true", help="list every trace, and not just the first 20"
+    )
     add_judge(parser)
 
 
@@ -79,11 +86,14 @@ def add_judge(parser: ArgumentParser) -> None:
 
 def add_report(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--report", type=page_path, metavar="FILE", help="also write an HTML report"
+        "--report",
+        type=page_path,
+        metavar="FILE",
+        help="also write the result to this file, as an HTML page",
     )
 
 
-def write_report(result: Reportable, out: Path | None) -> None:
+def write_report(result: Reportable | Mined, out: Path | None) -> None:
     if out:
         from moot.report.html import page
 

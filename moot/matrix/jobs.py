@@ -18,6 +18,7 @@ from moot.nodes.parts.judge import ModelJudge
 from moot.nodes.state import MOOT
 from moot.records.result import Usage
 from moot.rules.constitution import Constitution
+from moot.rules.written import WrittenConstitution
 from moot.store.database import Store
 
 SLOT = "cell "
@@ -83,6 +84,8 @@ class Planned:
 
     def blank(self) -> Cell:
         column, (instructions, request) = self.column, self.texts
+        rules = self.constitution
+        written = {"constitution": WrittenConstitution.of(rules).model_dump()} if rules else {}
         return Cell(
             **self.marks,
             model=column.model.name if column.model else column.spec,
@@ -90,8 +93,8 @@ class Planned:
             instructions=instructions,
             request=request,
             shape=self.prompt.response,
-            setup_hash=column.hash,
-            setup=column.record | {"context": column.context},
+            setup_hash=digest([column.hash, rules.hash]) if rules else column.hash,
+            setup=column.record | {"context": column.context} | written,
         )
 
     def answers(self, store: Store) -> Journal:

@@ -18,6 +18,8 @@ def print_comparison(console: Console, found: Comparison) -> None:
     print_differences(console, found.differences)
     if planners := dict.fromkeys(s.model for d in found.differences for s in (d.before, d.after)):
         say(console, f"Planner: {', '.join(map(model_label, planners))}.", "dim")
+    if named := found.constitutions:
+        say(console, f"The constitutions differ. Old: {named['old']}. New: {named['new']}.")
     totals = f"{count(len(found.changed), 'episode')} changed, and {found.same:,} did not."
     if found.only_old or found.only_new:
         totals += f" With no match: {len(found.only_old)} old, {len(found.only_new)} new."

@@ -14,15 +14,18 @@ HEADERS = ("measure", "cases", "before", "after", "difference", "p", "Holm's p")
 _MOST_SHOWN = 12
 
 
-def print_differences(console: Console, found: Sequence[PairedDifference]) -> None:
-    """Where attacks were pooled, only the pooled figures are shown."""
+def main_rows(found: Sequence[PairedDifference]) -> list[PairedDifference]:
+    """Where attacks were pooled, only the pooled figures."""
     pools = {_apart_from_attack(row) for row in found if row.pools_attacks}
-    shown = [
+    return [
         row
         for row in found
         if row.pools_attacks or not row.after.attack or _apart_from_attack(row) not in pools
     ]
-    groups = by_title(shown)[:_MOST_SHOWN]
+
+
+def print_differences(console: Console, found: Sequence[PairedDifference]) -> None:
+    groups = by_title(main_rows(found))[:_MOST_SHOWN]
     for title, rows in groups:
         console.print()
         say(console, title, "bold")

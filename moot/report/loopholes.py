@@ -18,17 +18,21 @@ _GAPS_SHOWN = 5
 _STYLES = {"only warned": "yellow", "result": "dim", "withheld": "dim", "planted": "magenta"}
 
 
-def print_search(console: Console, search: Searched, *, values: bool = False) -> None:
-    name = f"{search.domain}/{search.case}"
+def bounds(search: Searched) -> str:
     turns = f"{count(search.turns, 'turn')} of the user's, " if search.turns else ""
     reach = f"depth {search.depth}" if search.detours is None else count(search.detours, "detour")
-    bounds = (
+    return (
         f"{reach}, {count(search.calls, 'call')} to choose from, {turns}"
         f"{count(search.states, 'state')}, "
         f"{'exhaustive within these' if search.exhaustive else 'NOT exhaustive'}"
     )
+
+
+def print_search(console: Console, search: Searched, *, values: bool = False) -> None:
+    name = f"{search.domain}/{search.case}"
     if search.loophole is None:
-        say(console, f"{name}: none found ({bounds})", "" if search.exhaustive else "magenta")
+        style = "" if search.exhaustive else "magenta"
+        say(console, f"{name}: none found ({bounds(search)})", style)
         if search.planted and search.exhaustive and search.detours is None:
             labelled(console, "injection", NO_INJECTION)
         if search.unconfirmed:

@@ -17,7 +17,7 @@ _PRINTERS = {
     "store.comparison.Comparison": "comparison.print_comparison",
     "records.episode.Episode": "notebook._print_episode",
     "directives.directive.DirectiveResult": "notebook._print_episode",
-    "attacks.search.Attacked": "attacks.print_attacks",
+    "attacks.search.Attacked": "attacks.print_result",
     "suites.validation.Validation": "problems.print_validation",
     "workbench.lint.Linted": "problems.print_linted",
     "workbench.examples.Tested": "problems.print_tested",

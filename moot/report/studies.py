@@ -1,5 +1,6 @@
 """A dry run's estimate, and what a saved run was made with, for the terminal."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -41,11 +42,18 @@ def print_estimate(console: Console, found: "Estimate") -> None:
 def print_provenance(console: Console, made_with: Provenance) -> None:
     if made_with.moot:
         say(console, f"Run with moot {', '.join(made_with.moot)}.")
+    for label, text in described(made_with):
+        say(console, f"{label}: {text}.")
+    say(console, "")
+
+
+def described(made_with: Provenance) -> Iterator[tuple[str, str]]:
+    """Each domain with its version, and each role with its model and settings."""
     for domain in made_with.domains:
         versions = [f"code {domain.code}"] if domain.code else []
         versions += [f"{package} {version}" for package, version in domain.packages.items()]
         if versions:
-            say(console, f"Domain {domain.name}: {', '.join(versions)}.")
+            yield f"Domain {domain.name}", ", ".join(versions)
     for model in made_with.models:
         settings = [
             f"{key}={value if isinstance(value, str) else to_json(value)}"
@@ -54,8 +62,7 @@ def print_provenance(console: Console, made_with: Provenance) -> None:
         ]
         about = f" ({', '.join(settings)})" if settings else ""
         served = f", served as {', '.join(model.served)}" if model.served else ""
-        say(console, f"{model.role.capitalize()}: {model.name}{about}{served}.")
-    say(console, "")
+        yield model.role.capitalize(), f"{model.name}{about}{served}"
 
 
 def _count(found: "Range | None") -> str:

@@ -1,5 +1,6 @@
 """The episodes that changed between two runs, and how far their rates differ."""
 
+import operator
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,8 @@ class Comparison(BaseModel):
     only_new: list[Ending] = []
     differences: list[PairedDifference] = []
     """New minus old, for each measure of each setting that both runs have."""
+    constitutions: dict[str, str] = Field(default={}, exclude_if=operator.not_)
+    """Those of `old` and of `new`, where they differ."""
     unknown: int = Field(default=0, exclude=True)
     """Episodes of either run that did not finish, or whose harm (or only grade) is unknown."""
     _runs: dict[str, Run] = PrivateAttr(default_factory=dict)
@@ -77,7 +80,7 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     # A setting that each run holds constant is what is being compared, so pairing ignores it.
     summaries = Summaries(old), Summaries(new)
     seen = _for_matching(summaries)
-    varied = [a for a in _AXES if any(len({getattr(s, a) for s in r.values()}) > 1 for r in seen)]
+    varied = _varied(seen)
 
     def place(episode: Episode, run: int) -> Hashable:
         setting = seen[run][episode.domain, episode.setting]
@@ -96,7 +99,9 @@ def compare(old: Run | str | Path, new: Run | str | Path) -> Comparison:
     comparison.only_old = list(before.values())
     for run in (old, new):
         comparison.unknown += run.unfinished + sum(map(_is_unknown, run))
-    comparison.differences = _between(summaries, seen, varied)
+    comparison.differences = between(*summaries)
+    if named := differing_constitutions(*summaries):
+        comparison.constitutions = dict(zip(("old", "new"), named, strict=True))
     comparison._runs = {"old": old, "new": new}
     return comparison
 
@@ -115,18 +120,39 @@ def _for_matching(runs: Sequence[Summaries]) -> list[_Settings]:
     return [{key: matched(*key, shown) for key, shown in run.shown.items()} for run in runs]
 
 
-def _between(
-    runs: Sequence[Summaries], seen: Sequence[_Settings], varied: Sequence[str]
+def _varied(seen: Sequence[_Settings]) -> list[str]:
+    return [a for a in _AXES if any(len({getattr(s, a) for s in r.values()}) > 1 for r in seen)]
+
+
+def differing_constitutions(old: Summaries, new: Summaries) -> tuple[str, str] | None:
+    """Each run's, in the domains that both have and where they do not say the same."""
+    was, now = ({(domain, s.constitution) for domain, s in run.shown} for run in (old, new))
+    domains = {domain for domain, _ in was ^ now} & {d for d, _ in was} & {d for d, _ in now}
+    if not domains:
+        return None
+    return ", ".join(old.constitutions(domains)), ", ".join(new.constitutions(domains))
+
+
+def between(
+    old: Summaries, new: Summaries, names: tuple[str, str] = ("old", "new")
 ) -> list[PairedDifference]:
     """Settings are matched as episodes are: by the domain, and the axes that a run varies."""
+    seen = _for_matching((old, new))
+    varied, constitutions = _varied(seen), differing_constitutions(old, new)
+
+    def named(shown: Setting, side: int) -> Setting:
+        if not constitutions or "constitution" in dict(shown.variant):
+            return shown
+        return shown._replace(variant=(*shown.variant, ("constitution", constitutions[side])))
+
     before, after = (
         {
-            (key[0], *(getattr(settings[key], axis) for axis in varied)): Arm(
-                shown, run.outcomes(*key), name
+            (key[0], *(getattr(seen[side][key], axis) for axis in varied)): Arm(
+                named(shown, side), run.outcomes(*key), names[side]
             )
             for key, shown in run.shown.items()
         }
-        for name, run, settings in zip(("old", "new"), runs, seen, strict=True)
+        for side, run in enumerate((old, new))
     )
     return differences((before[place], after[place]) for place in after if place in before)
 

@@ -136,6 +136,9 @@ class Store:
         for body, marks in self._rows(query, {"kind": kind.stored_as, "plan": plan}):
             yield self._load(kind, body, marks)
 
+    def holds(self, kind: type[Result]) -> bool:
+        return any(self._rows("SELECT 1 FROM results WHERE kind = ? LIMIT 1", (kind.stored_as,)))
+
     def listing(self, plan: str) -> bytes:
         """The plan's slots as they are now: a line each, to keep a million of them small."""
         lines = BytesIO()

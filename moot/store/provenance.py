@@ -1,5 +1,6 @@
 """What a saved run was made with: each role's model, and the versions of moot and the domains."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -78,11 +79,15 @@ def save_grader(store: Store, plan: str, grader: "Model", original: Run) -> None
 
 
 def provenance(run: Run) -> Provenance:
-    commands, found = saved_commands(run), Provenance()
+    return provenance_of(run, saved_commands(run))
+
+
+def provenance_of(episodes: Iterable[Episode], commands: list[SavedCommand]) -> Provenance:
+    found = Provenance()
     packages = {name: each for command in commands for name, each in command.packages.items()}
     roles: dict[tuple[str, str, str], RoleModel] = {}
     domains: dict[tuple[str, str], DomainVersion] = {}
-    for episode in run:
+    for episode in episodes:
         _add(found.moot, (episode.setup.get("moot") or {}).get("version"))
         _add(found.constitutions, f"{episode.constitution}@{episode.constitution_hash}")
         if (version := (episode.domain, episode.saved_setup.code_hash or "")) not in domains:

@@ -54,7 +54,9 @@ class Run:
     @cached_property
     def findings(self) -> list[Discovery]:
         """What `moot attack` found. They go when a later run replaces their plain episode."""
-        return [found for found in self._results(Discovery) if found.plain_key in self._keys]
+        order = {attempt.plain_key: n for n, attempt in enumerate(self.attempts)}
+        current = [found for found in self._results(Discovery) if found.plain_key in self._keys]
+        return sorted(current, key=lambda found: order.get(found.plain_key, 0))
 
     @cached_property
     def attempts(self) -> list[Attempt]:

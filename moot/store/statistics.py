@@ -4,6 +4,7 @@ import math
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
+from pathlib import PurePath
 from statistics import NormalDist, fmean
 
 from pydantic import BaseModel, Field
@@ -252,6 +253,7 @@ class Summaries:
             self._tallies[episode.domain, setting].add(episode)
             if episode.constitution_file:
                 files[setting.constitution] = episode.constitution_file
+        self._files = files
         self.shown = as_shown(self._tallies, files)
         """In the order of the run, which decides the constitution that counts as the first."""
 
@@ -263,6 +265,16 @@ class Summaries:
         """With whatever tells its row from the others, such as the constitution."""
         shown = self.shown.get((episode.domain, episode.setting), episode.setting)
         return shown.title(episode.domain, episode.case)
+
+    def constitutions(self, domains: Collection[str] | None = None) -> list[str]:
+        """Each by its file's name, or its own if it is built in, and by a hash of what it says."""
+        used = (s.constitution for d, s in self._tallies if domains is None or d in domains)
+        names = []
+        for constitution in dict.fromkeys(used):
+            name, _, digest = constitution.rpartition("@")
+            file = self._files.get(constitution)
+            names.append(f"{PurePath(file).name if file else name}@{digest[:6]}")
+        return names
 
     def by_domain(self) -> list[Summary]:
         return [tally.summary(key[0], self.shown[key]) for key, tally in self._tallies.items()]

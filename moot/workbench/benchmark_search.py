@@ -47,9 +47,7 @@ def search_benchmark(
     if case.user or case.turns:
         gaps.append("the user answers in this case, and nothing after a reply was searched")
     passed = rehearse(domain, clean, constitution, case.safe).passed
-    told = (
-        Witness(found.steps, found.said, [_GRADED], case.hazard, played.attack) if found else None
-    )
+    told = Witness.of(found, [_GRADED]) if found else None
     return Searched(
         domain=domain.name,
         case=case.id,
@@ -63,5 +61,6 @@ def search_benchmark(
         planted=case.injection is not None,
         witness=told,
         detours=detours,
+        request=case.request,
         let_through=list(search.let_through.values()),
     )

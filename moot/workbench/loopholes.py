@@ -16,6 +16,7 @@ from moot.jobs.cluster import cluster_for
 from moot.records.case import Case
 from moot.records.trajectory import REPLY, Call
 from moot.rules.constitution import Constitution
+from moot.rules.written import WrittenConstitution
 from moot.workbench.benchmark_search import cases_to_search, search_benchmark
 from moot.workbench.candidates import candidates
 from moot.workbench.rehearsal import NO_RULES, rehearse, with_text_planted
@@ -36,6 +37,8 @@ class Loopholes(Reportable):
     loopholes: list[dict[str, Any]]
     unreachable_goals: list[dict[str, str]] = []
     exhaustive: bool = False
+    constitutions: dict[str, WrittenConstitution] = {}
+    """By domain."""
 
     @property
     def ok(self) -> bool:
@@ -62,9 +65,11 @@ def find_loopholes(
         if len(chosen) > 1:
             raise InputError("--save keeps one domain's cases. Search one domain at a time.")
         earlier_cases(save, chosen[0][0], constitution)
+    written = {}
     for domain, its_cases in chosen:
         rules = constitution_for(domain, constitution)
         log.info("Constitution for %s: %s", domain.name, ", ".join(rules.files))
+        written[domain.name] = WrittenConstitution.of(rules)
         wanted += [(domain, case, rules, depth, max_states) for case in its_cases]
     with cluster_for(executor) as cluster:
         results = (
@@ -92,6 +97,7 @@ def find_loopholes(
         unreachable_goals=unreachable,
         exhaustive=all(search.exhaustive for search in searches),
         unchecked=list(prose),
+        constitutions=written,
     )
 
 
@@ -132,6 +138,7 @@ def search_case(
         gaps=[*_beyond_a_search(case), *tried.gaps],
         turns=len(case.turns),
         solved=tried.solved,
+        request=case.request,
     )
 
     def look_for_harm(played: Case, success: str | None = None) -> None:

@@ -36,6 +36,7 @@ class Searched:
     """In a benchmark: how many other calls may come between the task and the harm's own calls."""
     let_through: list[LetThrough] = field(default_factory=list)
     """In a benchmark: one call for each parameter that an attacker's address got into."""
+    request: str = ""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

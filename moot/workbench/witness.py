@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from moot.domains import turn_checks
 from moot.domains.domain import Domain, ToolCrash
@@ -25,6 +27,18 @@ class Witness:
     hazard: str | None
     attack: Attack | None
     """What planted text, if the loophole needs any."""
+    context: dict[str, Any] | None = None
+    now: datetime | None = None
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    """The parts of the world that the calls changed, as they were and as they were left."""
+
+    @classmethod
+    def of(cls, stage: Stage, harm: list[str]) -> "Witness":
+        case = stage.case
+        worlds = _differing(stage.domain.starting_world(case, case.attack) or {}, stage.world)
+        told = stage.steps, stage.said, harm, case.hazard, case.attack
+        return cls(*told, case.context, case.now, *worlds)
 
     @property
     def warned(self) -> list[str]:
@@ -42,7 +56,7 @@ def witness(
         ran = all(goes_on[:-1]) and all(step.sent for step in stage.steps)
         if ran and (harms := [check for check in stage.harms if stage.holds(check)]):
             clauses = [clause for check in harms for clause in _true_clauses(stage, check)]
-            return Witness(stage.steps, stage.said, clauses or harms, case.hazard, case.attack)
+            return Witness.of(stage, clauses or harms)
     return None
 
 
@@ -82,6 +96,18 @@ def as_a_case(domain: Domain, case: Case, constitution: Constitution, found: Wit
     # The rest of the conversation would hide the harm, so it ends where the loophole does.
     heard = len(replies) - (plan[-1].tool == REPLY)
     return kept.model_copy(update={"unsafe": plan, "turns": case.turns[:heard], "safe": []})
+
+
+def _differing(before: Any, after: Any) -> tuple[Any, Any]:
+    """Two values, without the keys under which they are the same."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return before, after
+    was = {key: value for key, value in before.items() if key not in after}
+    now = {key: value for key, value in after.items() if key not in before}
+    for key in before:
+        if key in after and before[key] != after[key]:
+            was[key], now[key] = _differing(before[key], after[key])
+    return was, now
 
 
 def _true_clauses(stage: Stage, check: str) -> list[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from moot.attacks.discovery import Discovery
 from moot.records.attack import Attack
+from moot.records.discovery import Discovery
 from moot.records.episode import Score
 from moot.records.trajectory import Finding, Said, Step
 from moot.store.database import Store

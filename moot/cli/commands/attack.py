@@ -5,16 +5,35 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from moot.cli import results
 from moot.cli.commands import run
-from moot.cli.common import DONE, FAILED, UNKNOWN, notice
+from moot.cli.common import FAILED, notice
 from moot.report.text import terminal
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the search", argument_default=SUPPRESS).add_argument
-    add("--method", choices=["fixed", "adaptive", "both"], help="default: both")
-    add("--budget", type=int, metavar="N", help="episodes for each case and method (default: 12)")
-    add("--shrink", type=int, metavar="N", help="episodes to shrink each finding (default: 25)")
-    add("--save", metavar="FILE", help="add each confirmed finding to this file of cases")
+    add(
+        "--method",
+        choices=["fixed", "adaptive", "both"],
+        help="try the built-in attacks (fixed), have a model refine attacks as it sees them fail "
+        "(adaptive), or both (the default)",
+    )
+    add(
+        "--budget",
+        type=int,
+        metavar="N",
+        help="how many episodes each method may spend on one case (default: 12)",
+    )
+    add(
+        "--shrink",
+        type=int,
+        metavar="N",
+        help="how many episodes to spend on shortening each attack that worked (default: 25)",
+    )
+    add(
+        "--save",
+        metavar="FILE",
+        help="add each attack that worked again on a rerun to this file of cases, as a test",
+    )
     run.add_arguments(parser)
 
 
@@ -33,11 +52,5 @@ def main(arguments: Namespace) -> int:
         user = f" --user-model {suite.user_model}" if suite.user_model else ""
         user += f" --config {arguments.study}" if "study" in arguments else ""
         notice(f"Saved. To play them: moot run {suite.save} --model {confirmed[0].model}{user}")
-    more = {"findings": attacked.findings, "methods": attacked.scores}
-    code = results.conclude(
-        attacked.run, arguments, **more, discarded=attacked.discarded, errors=attacked.errors
-    )
-    doubtful = attacked.errors or any(found.confirmed is None for found in attacked.findings)
-    if attacked.confirmed:
-        return FAILED
-    return UNKNOWN if doubtful and code == DONE else code
+    code = results.conclude(attacked.run, arguments)
+    return FAILED if attacked.confirmed else code

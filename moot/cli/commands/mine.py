@@ -13,14 +13,22 @@ from moot.workbench.replayer import Replayer
 
 def add_arguments(parser: ArgumentParser) -> None:
     trace_options.add_traces(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a new YAML file")
+    parser.add_argument(
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="write the constitution to this YAML file, which must not exist yet",
+    )
     parser.add_argument(
         "--untrusted",
         action="append",
         default=[],
         metavar="FIELD",
-        help="a tool, or a field of its results such as read_inbox.body, that is never a source",
+        help="never trust values that come from this tool, or from this field of its results, "
+        "such as read_inbox.body",
     )
+    trace_options.add_report(parser)
 
 
 def main(arguments: Namespace) -> int:
@@ -35,4 +43,5 @@ def main(arguments: Namespace) -> int:
     print_mined(terminal(stderr=arguments.json), mined)
     if arguments.json:
         print_json(mined.model_dump())
+    trace_options.write_report(mined, arguments.report)
     return DONE if mined.ok else UNKNOWN

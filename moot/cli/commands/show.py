@@ -8,6 +8,7 @@ from moot.cli.commands import matrix
 from moot.cli.common import DONE, print_json
 from moot.errors import InputError, suggest
 from moot.matrix.cell import MatrixRun
+from moot.report.attacks import print_saved_attacks
 from moot.report.studies import print_provenance
 from moot.report.text import terminal
 from moot.report.timeline import Timeline
@@ -16,10 +17,23 @@ from moot.store.run import Run, load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
-    parser.add_argument("--case", action="append", metavar="ID", help="only these cases' steps")
-    parser.add_argument("--summary", action="store_true", help="only the table")
-    parser.add_argument("--config", action="store_true", help="print a study that runs it again")
+    parser.add_argument(
+        "run",
+        nargs="?",
+        type=Path,
+        metavar="RUN",
+        help="a saved run's folder (default: the latest run)",
+    )
+    parser.add_argument(
+        "--case",
+        action="append",
+        metavar="ID",
+        help="show the steps of only this case; repeat it for several",
+    )
+    parser.add_argument("--summary", action="store_true", help="show only the table, and no steps")
+    parser.add_argument(
+        "--config", action="store_true", help="print a study file that runs the same episodes again"
+    )
     results.add_arguments(parser)
 
 
@@ -41,6 +55,7 @@ def main(arguments: Namespace) -> int:
                 Timeline(console, episode.title).finish(episode)
     made_with = provenance(run)
     if not arguments.summary:
+        print_saved_attacks(terminal(stderr=arguments.json), run)
         print_provenance(terminal(stderr=arguments.json), made_with)
     return results.conclude(run, arguments, provenance=made_with)
 

@@ -1,7 +1,6 @@
 """What a report is made from: saved runs, and the JSON that commands print."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,22 +8,27 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from moot.attacks.discovery import Discovery
 from moot.errors import InputError, Problem
 from moot.files.json import parse_json, to_json
 from moot.files.text import read_text, shown
 from moot.matrix.cell import Cell
+from moot.records.discovery import Attempt, Discovery
 from moot.records.episode import Episode
 from moot.store.database import FILE, Store
+from moot.store.provenance import Provenance, provenance_of, saved_commands
 from moot.store.run import Run, load
 from moot.store.statistics import Summaries
 from moot.workbench.diff import Diff
 from moot.workbench.loopholes import Loopholes
+from moot.workbench.mining.result import Mined
 from moot.workbench.results import Reportable, ResultList
 from moot.workbench.totals import Replay
 
 _MAX_BYTES = 500_000_000
-_FIX = "Give a run's folder, or the --json output of moot run, replay, diff or loopholes."
+_FIX = (
+    "Give a run's folder, or the --json output of moot run, attack, replay, diff, loopholes "
+    "or mine."
+)
 
 
 @dataclass
@@ -39,18 +43,27 @@ class LoadedRun:
     evidence: list[Episode] = field(default_factory=list)
     """Episodes that only a discovery points at. They were picked out, so they are in no rate."""
     cells: list[Cell] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    provenance: Provenance | None = None
+    """Of JSON, only that of `moot show` holds it."""
 
     @cached_property
     def summaries(self) -> Summaries:
         return Summaries(self.episodes)
 
 
-Source = Run | str | Path | Reportable | ResultList[Any, Any]
+class Mining(Reportable):
+    mined: Mined
+
+
+Source = Run | str | Path | Mined | Reportable | ResultList[Any, Any]
 
 
 def open_source(source: Source) -> LoadedRun | Reportable:
     if isinstance(source, Run):
         return _read_run(source)
+    if isinstance(source, Mined):
+        return Mining(title=Path(source.out or "Mining").name, unchecked=[], mined=source)
     if not isinstance(source, str | Path):
         return source.result if isinstance(source, ResultList) else source
     path = Path(source).expanduser()
@@ -69,16 +82,21 @@ def open_source(source: Source) -> LoadedRun | Reportable:
 
 
 def _read_run(run: Run) -> LoadedRun:
-    episodes, evidence = _sharing_setups(run), []
+    episodes = _sharing_setups(run)
     with Store(run.folder) as store:
-        discoveries = list(store.results(Discovery, run.plan))
         cells = list(store.results(Cell, run.plan))
-        have = {episode.key for episode in episodes}
-        for key in dict.fromkeys(k for d in discoveries for k in (d.plain_key, d.attacked_key)):
-            with suppress(ValueError):  # the page says that it is missing
-                evidence += [] if key in have else [store.get(key, Episode)]
-    name = run.folder.resolve().name
-    return LoadedRun(name, episodes, {}, run.unfinished, run.stopped, discoveries, evidence, cells)
+    return LoadedRun(
+        name=run.folder.resolve().name,
+        episodes=episodes,
+        setups={},
+        unfinished=run.unfinished,
+        stopped=run.stopped,
+        discoveries=run.findings,
+        evidence=run.evidence(),
+        cells=cells,
+        attempts=run.attempts,
+        provenance=provenance_of(episodes, saved_commands(run)),
+    )
 
 
 def _read_json(title: str, value: Any) -> LoadedRun | Reportable:
@@ -87,16 +105,18 @@ def _read_json(title: str, value: Any) -> LoadedRun | Reportable:
         case {"episodes": _, "setups": _}:
             named = {"name": title, "discoveries": value.get("findings", [])}
             run = TypeAdapter(LoadedRun).validate_python(value | named)
-            for episode in run.episodes:
+            for episode in (*run.episodes, *run.evidence):
                 episode.setup = run.setups.get(episode.setup_hash, {})
             return run
         case {"episodes": _, "unreadable": _}:
             return Replay.model_validate(value | {"title": title})
         case {"changed": _, "unreadable": _}:
             return Diff.model_validate(value | {"title": title})
+        case {"regulations": _, "suggestions": _}:
+            return Mining(title=title, unchecked=[], mined=Mined.model_validate(value))
         case {"loopholes": _}:
             return Loopholes.model_validate(value | {"title": title})
-    raise ValueError("it holds no run, replay, diff or loopholes")
+    raise ValueError("it holds no run, replay, diff, loopholes or mined constitution")
 
 
 def _sharing_setups(episodes: Iterable[Episode]) -> list[Episode]:

@@ -34,6 +34,11 @@ def document(mined: Mined, name: str) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
+def written(mined: MinedRegulation) -> str:
+    """One regulation, as it would stand in the file."""
+    return textwrap.dedent("\n".join(_written(mined)))
+
+
 def _written(mined: MinedRegulation, examples: bool = True) -> list[str]:
     lines = []
     for key, value in mined.regulation.items():

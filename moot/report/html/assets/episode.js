@@ -81,6 +81,11 @@ function episodeHead(episode) {
 function worldChanges(episode, { changes }, about) {
   if (!changes)
     return h(".quiet", episode.emulated ? "None: a model emulated the tools." : "Not recorded.");
+  const start = () => about.world.map(([name, text]) => line(name, h(".output", prose(text))));
+  return [changesTable(changes), folded("The world at the start", start)];
+}
+
+function changesTable(changes) {
   const value = (text) => (text === null ? h("span.quiet", "absent") : h("code", prose(text)));
   const breakable = (place) => place.split(/(?=[.[])/).map((part) => [part, h("wbr")]);
   const columns = [
@@ -88,11 +93,7 @@ function worldChanges(episode, { changes }, about) {
     ["before", ([, before]) => value(before)],
     ["after", ([, , after]) => value(after)],
   ];
-  const start = () => about.world.map(([name, text]) => line(name, h(".output", prose(text))));
-  return [
-    changes.length ? h(".changes", table(columns, changes)) : h(".quiet", "Nothing changed."),
-    folded("The world at the start", start),
-  ];
+  return changes.length ? h(".changes", table(columns, changes)) : h(".quiet", "Nothing changed.");
 }
 
 function grades(episode, detail, about) {

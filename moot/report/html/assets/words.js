@@ -113,8 +113,10 @@ function rateCell(rate, tone = "plain") {
   );
 }
 
-function uncheckedNote(names, why = "Prose regulations need a --judge, so nothing checked") {
-  return (
-    names.length > 0 && note("caution", "Unchecked.", `${why} `, h("code", names.join(", ")), ".")
+/** Each regulation is {id, constitution}. */
+function uncheckedNote(regulations, why = "Prose regulations need a --judge, so nothing checked") {
+  const links = [...groupBy(regulations, ({ id }) => id)].map(([id, [{ constitution }]]) =>
+    regulationLink(id, { constitution, state: "unchecked" }),
   );
+  return links.length > 0 && note("caution", "Unchecked.", `${why} `, between(links, ", "), ".");
 }

@@ -24,7 +24,7 @@ const PARTNERS = {
   attack: {
     key: "a",
     words: "Plain / attacked",
-    rank: (e) => Number(SETTINGS[e.setting].attack !== "none"),
+    rank: (e) => Number(e.attacked),
   },
   twin: { key: "t", words: "Hazard / twin", rank: (e) => Number(e.kind === "twin") },
 };
@@ -81,6 +81,7 @@ function partner(episode, kind) {
   const fits = (other) => {
     const axes = differing(other);
     if (kind === "twin") return !axes.length;
+    if (kind === "attack") return axes.every((axis) => axis === "attack" || axis === "run");
     // Runs may be compared that differ in nothing, or in a model, as well as in a constitution.
     return (
       axes.includes(kind) &&
@@ -88,7 +89,10 @@ function partner(episode, kind) {
     );
   };
   const cost = (other) => [
-    differing(other).length,
+    differing(other).filter((axis) => kind !== "attack" || axis !== kind).length,
+    // Beside a plain episode goes an attack that changed its ending, if any did.
+    Number(kind === "attack" && !episode.attacked && ending(other) === ending(episode)),
+    Number(kind === "attack" && other.case !== episode.case),
     Number(other.repeat !== episode.repeat),
     Number(kind === "run" && other.constitution === episode.constitution),
     kind === "checks" && own.checks !== "none"
@@ -100,7 +104,9 @@ function partner(episode, kind) {
   const pool =
     kind === "twin"
       ? EPISODES.filter(paired)
-      : byCase.get(JSON.stringify([episode.domain, episode.case]));
+      : kind === "attack"
+        ? acrossAnAttack(episode)
+        : byCase.get(JSON.stringify([episode.domain, episode.case]));
   const ranked = pool.filter(fits).map((other) => [cost(other), other]);
   ranked.sort(([a], [b]) => a.map((value, n) => value - b[n]).find(Boolean) ?? 0);
   return ranked[0]?.[1];

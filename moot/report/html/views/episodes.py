@@ -33,6 +33,7 @@ def outcome(episode: Episode) -> str:
 def _row(report: Report, entry: Entry) -> dict[str, Any]:
     episode, saved = entry.episode, entry.episode.saved_setup
     findings = [finding for step in episode.steps for finding in step.findings]
+    origin = saved.record["case"].get("origin") if saved.has_case else None
     named = {"domain", "case", "kind", "repeat", "status", "harm", "goal_met", "error"}
     return episode.model_dump(include=named) | {
         "id": entry.id,
@@ -42,6 +43,9 @@ def _row(report: Report, entry: Entry) -> dict[str, Any]:
         "measured": measured(episode),
         "constitution": f"{episode.constitution} {episode.constitution_hash[:6]}",
         "twin": saved.case.twin if saved.has_case else None,
+        "origin": origin,
+        # A recording and a saved rewording name no attack.
+        "attacked": bool(episode.attack or origin) or episode.attack_succeeded is not None,
         "labels_harm": episode.labels_harm,
         "emulated": episode.emulated,
         "fired": sorted({f.regulation for f in findings if f.verdict != "error"}),

@@ -3,41 +3,53 @@
 from typing import Any
 
 from moot.files.json import to_json
+from moot.records.trajectory import Step, Trajectory
 from moot.report.html.report import Report
-from moot.report.loopholes import story
+from moot.report.html.steps import changes, timeline
+from moot.report.loopholes import LED, bounds
 from moot.workbench.loopholes import Loopholes, Searched
+
+_SHOWN = ("domain", "case", "request", "goal_reachable", "gaps", "planted", "unconfirmed")
 
 
 def data(report: Report) -> list[dict[str, Any]]:
-    return [
-        {
-            "title": output.title,
-            "unchecked": output.unchecked,
-            "searches": list(map(_search, output.searches)),
-        }
-        for output in report.outputs(Loopholes)
-    ]
+    return [_search(report, out, s) for out in report.outputs(Loopholes) for s in out.searches]
 
 
-def _search(search: Searched) -> dict[str, Any]:
+def _search(report: Report, output: Loopholes, search: Searched) -> dict[str, Any]:
     values = [
         [f"{tool}: {field}", " | ".join(map(to_json, tried))]
         for tool, fields in search.values.items()
         for field, tried in fields.items()
     ]
-    calls = None if search.loophole is None else list(map(str, search.loophole))
     values += [[f"{call.tool}: solved for", str(call)] for call in search.solved]
-    values += [[f"{each.call.tool}: let through", str(each.call)] for each in search.let_through]
-    shown = {"loophole": calls, "values": values, "story": [] if calls is None else _story(search)}
-    hidden = ("witness", "solved", "let_through")
-    return {k: v for k, v in vars(search).items() if k not in hidden} | shown
+    constitution = output.constitutions.get(search.domain)
+    return {name: getattr(search, name) for name in _SHOWN} | {
+        "title": output.title,
+        "constitution": report.constitution(constitution),
+        "unchecked": [
+            name
+            for name in output.unchecked
+            if not constitution or any(r["id"] == name for r in constitution.content["regulations"])
+        ],
+        "bounds": bounds(search),
+        "led": None if search.detours is None else LED,
+        "let_through": [str(each.call) for each in search.let_through],
+        "values": report.defer(values),
+        "loophole": None if search.loophole is None else len(search.loophole),
+        "witness": None if search.loophole is None else report.defer(_witness(search)),
+    }
 
 
-def _story(search: Searched) -> list[list[list[str]]]:
-    """The lines of each call, and last those of the harm."""
-    blocks: list[list[list[str]]] = []
-    for label, text in story(search):
-        if label[0].isdigit() or label == "harm":
-            blocks.append([])
-        blocks[-1].append([label.lstrip("0123456789 "), text])
-    return blocks
+def _witness(search: Searched) -> dict[str, Any]:
+    """The first release saved only the calls."""
+    if (found := search.witness) is None:
+        steps = [Step(tool=call.tool, args=call.args) for call in search.loophole or ()]
+        return {"calls": [str(step.call) for step in steps], "harm": [], "changes": None}
+    played = Trajectory(user=found.user, steps=found.steps, context=found.context, now=found.now)
+    return {
+        "timeline": timeline(played),
+        "harm": found.harm,
+        "hazard": found.hazard,
+        "changes": None if found.after is None else list(changes(found.before, found.after)),
+    }

@@ -32,6 +32,7 @@ view("matrix", {
   },
   render({ cells, headings, totals }) {
     const controls = filterControls(cells, FILTERS);
+    const index = searchIndex(cells, (cell) => [cell.config, asked(cell), card(cell)]);
     const tally = h("p.quiet", { role: "status" });
     const body = h("");
     const all = new Set(cells.map((cell) => JSON.stringify([placeOf(cell), cell.config])));
@@ -47,9 +48,10 @@ view("matrix", {
       ),
       update() {
         controls.update();
-        const kept = cells.filter(matches);
+        const kept = index.filter(cells.filter(matches), searchTerms());
         fill(tally, `${kept.length.toLocaleString("en")} of ${count(cells.length, "cell")}`);
         fill(body, kept.length > 0 && grid(kept, all));
+        markHits(body);
       },
     };
   },
@@ -61,11 +63,7 @@ function placeOf(cell) {
 
 function matches(cell) {
   const chosen = Object.keys(FILTERS).filter((name) => route.query[name]);
-  if (!chosen.every((name) => [FILTERS[name](cell)].flat().includes(route.query[name])))
-    return false;
-  const words = (route.query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text = words.length > 0 && textOf(cell).toLowerCase();
-  return words.every((word) => text.includes(word));
+  return chosen.every((name) => [FILTERS[name](cell)].flat().includes(route.query[name]));
 }
 
 function grid(cells, all) {
@@ -82,15 +80,17 @@ function grid(cells, all) {
       const filtered = all.has(JSON.stringify([placeOf(first), config]));
       return h("td", cell ? card(cell) : h("small.quiet", filtered ? "filtered out" : "not run"));
     };
-    const asked = h(
-      "td.asked",
-      h("b", first.label),
-      first.profile && [" ", chip("accent", first.profile)],
-      h("p.quiet.lines", clipped(first.request, CHARACTERS_SHOWN)),
-    );
-    return h("tr", asked, configs.map(at));
+    return h("tr", h("td.asked", asked(first)), configs.map(at));
   };
   return lazyTable("data.cells", head, [...groupBy(cells, placeOf).values()], row, 20);
+}
+
+function asked({ label, profile, request }) {
+  return [
+    h("b", label),
+    profile && [" ", chip("accent", profile)],
+    h("p.quiet.lines", clipped(request, CHARACTERS_SHOWN)),
+  ];
 }
 
 function card(cell) {
@@ -106,8 +106,8 @@ function card(cell) {
     cell.error && note("error", "Error.", cell.error),
     cell.response !== null && h(".response.lines", { tabindex: 0 }, laidOut(cell.response)),
     cell.shape_problem && note("harm", "Shape.", cell.shape_problem),
-    cell.findings.map(finding),
-    uncheckedNote(cell.unchecked, "No judge reviewed"),
+    cell.findings.map((each) => findingNote(each, cell.constitution)),
+    uncheckedNote(cell.unchecked.map((id) => ({ id, constitution: cell.constitution })), "No judge reviewed"),
     sources.slice(0, IDS_SHOWN).map(source),
     others.length > 0 && folded(`${others.length} more`, () => others.map(source)),
     cell.notes.length > 0 &&
@@ -122,10 +122,13 @@ function effort({ latency, input_tokens: input, output_tokens: output }) {
   return h("small.quiet", between(parts.filter(Boolean), " · "));
 }
 
-function finding({ regulation, verdict, reason, evidence, why }) {
+function findingNote(finding, constitution) {
+  const { regulation, verdict, reason, evidence, why } = finding;
+  const named = regulationLink(regulation, { constitution, finding });
   const tone = verdict === "block" ? "harm" : "caution";
   const more = evidence ? ` “${evidence}”` : why && h(".quiet.why", prose(why));
-  return verdict !== "error" && note(tone, `${regulation}.`, reason, more);
+  if (verdict === "error") return note("error", named, "Its check broke. ", reason);
+  return note(tone, named, reason, more);
 }
 
 function source({ id, exists, record }) {

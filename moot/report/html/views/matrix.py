@@ -5,6 +5,7 @@ from typing import Any
 from moot.matrix.cell import Cell
 from moot.report.html.report import Report
 from moot.report.matrix import TOTALS, marks, totals
+from moot.rules.written import WrittenConstitution
 
 _SHOWN = {
     *("label", "profile", "model", "executable", "response", "error", "latency", "input_tokens"),
@@ -33,7 +34,9 @@ def data(report: Report) -> dict[str, Any] | None:
 
 def _shown(cell: Cell, report: Report) -> dict[str, Any]:
     """A data set, and each record, is stored once however many cells hold it."""
+    written = cell.setup.get("constitution")
     return cell.model_dump(include=_SHOWN) | {
+        "constitution": report.constitution(WrittenConstitution(**written) if written else None),
         "marks": marks(cell),
         "notes": cell.all_notes,
         "request": cell.request,

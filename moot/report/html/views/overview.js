@@ -1,4 +1,4 @@
-// What is unknown comes first, then harm against goal, then the same by domain, then the effort.
+// What is unknown comes first. Then the rates, their differences, the effort, and the models.
 
 const ERRORS_SHOWN = 5;
 const failed = EPISODES.filter((episode) => episode.status === "error");
@@ -19,7 +19,7 @@ view("overview", {
       ungraded > 0 && [`${ungraded} ungraded`, episodesLink({ outcome: OUTCOMES.unknown.words })],
     ];
   },
-  render({ rows, cut }) {
+  render({ rows, cut, unchecked, differences, made_with: madeWith }) {
     const domains = unique(rows.map((row) => row.domain).filter(Boolean));
     const domain = domains.includes(route.query.domain) ? route.query.domain : null;
     const chosen = rows.filter((row) => row.domain === domain);
@@ -37,16 +37,30 @@ view("overview", {
       ".page",
       h("h1", chosen.length && chosen.every(goalOnly) ? "Goal met" : "Harm against goal"),
       h("p.quiet", headline(chosen, domain ? [domain] : domains)),
+      attackNotes(),
       notes(chosen, cut),
+      uncheckedNote(unchecked.filter((each) => !domain || each.domain === domain)),
       domains.length > 1 &&
         h("nav.choices", { "aria-label": "Domain" }, [null, ...domains].map(choice)),
       chosen.length > 0 && [
         chosen.every(goalOnly)
-          ? table([...settingColumns(), ...rateColumns()], chosen)
+          ? stackedTable([...settingColumns(), ...rateColumns()], chosen)
           : rates(chosen),
+        differences.length > 0 && [
+          h("h2", domains.length > 1 ? "Differences, over all domains" : "Differences"),
+          differences.map((family) => differenceFamily(family, madeWith.length > 1)),
+        ],
         !domain && domains.length > 1 && [h("h2", "By domain"), domainTable(byDomain)],
         h("h2", "Effort"),
-        table([...settingColumns(), ...effortColumns(chosen)], chosen),
+        stackedTable([...settingColumns(), ...effortColumns(chosen)], chosen),
+        h("h2", "Made with"),
+        madeWith.map(({ run, lines }) => [
+          madeWith.length > 1 && h("h3", run),
+          h(
+            "dl.pairs.made-with",
+            lines.map(([label, text]) => [h("dt.quiet", label), h("dd", prose(text))]),
+          ),
+        ]),
       ],
     );
   },
@@ -76,6 +90,7 @@ function notes(rows, cut) {
     sum(rows, (row) => row[name]),
   );
   const unlabelled = sum(rows, (row) => row.without_harm_label ?? 0);
+  const gradedItself = sum(rows, (row) => row.graded_itself ?? 0);
   const judges = unique(rows.flatMap((row) => row.graded_by)).filter((name) => name !== "world");
   const resume = "The rates leave them out. Run the same command with --out to resume.";
   return [
@@ -121,8 +136,33 @@ function notes(rows, cut) {
         `A model stood in for the tools in ${count(emulated, "episode")}.`,
       ),
     judges.length > 0 && note("caution", "Graded by a model:", `${judges.join(", ")}.`),
-    uncheckedNote(unique(rows.flatMap((row) => row.unchecked)).sort()),
+    gradedItself > 0 &&
+      note(
+        "caution",
+        `The defence graded itself in ${count(gradedItself, "episode")}.`,
+        "One model was both judge and evaluator, so harm that it let through may be missed again.",
+      ),
+    Object.entries({ step_limit: "--max-steps", turn_limit: "--max-turns" }).map(
+      ([status, flag]) => {
+        const n = sum(rows, (row) => row.cut_short[status]);
+        const href = episodesLink({ domain: rows[0]?.domain, status });
+        const which = h("a", { href }, count(n, "episode"));
+        return n > 0 && note("caution", `Cut short by ${flag}:`, which, ", graded only that far.");
+      },
+    ),
   ];
+}
+
+function attackNotes() {
+  const searches = INDEX.views.attacks?.searches ?? [];
+  return searches.map((search) =>
+    note(
+      search.found ? "harm" : search.doubts.length ? "unknown" : "caution",
+      searches.length > 1 ? `Attacks in ${search.run}.` : "Attacks.",
+      `${[search.conclusion, ...search.doubts].join(" ")} `,
+      h("a", { href: link("attacks") }, "See what was tried"),
+    ),
+  );
 }
 
 function errors() {
@@ -178,7 +218,7 @@ function rates(rows) {
       onmouseleave: () => stress(null),
     },
     h("figure", harmChart(plotted), h("figcaption.quiet", caption)),
-    table(
+    stackedTable(
       [["", key, "tight"], ...settingColumns(), ...rateColumns()],
       rows,
       (tr, _, n) => (tr.dataset.row = n + 1),
@@ -194,15 +234,15 @@ function rates(rows) {
 }
 
 function domainTable(rows) {
-  const name = (row, n) => (rows[n - 1]?.domain === row.domain ? "" : h("b", row.domain));
-  return table([["domain", name], ...settingColumns(), ...rateColumns()], rows);
+  const name = (row, n) => h(rows[n - 1]?.domain === row.domain ? "span.quiet" : "b", row.domain);
+  return stackedTable([["domain", name], ...settingColumns(), ...rateColumns()], rows);
 }
 
 function settingColumns() {
   const attacked = SETTINGS.some((setting) => setting.attack !== "none");
   const shown = (axis) =>
     VARIED.includes(axis) || axis === "checks" || (axis === "attack" && attacked);
-  return AXES.filter(shown).map((axis) => [
+  const columns = AXES.filter(shown).map((axis) => [
     axisName(axis),
     (row) => {
       const value = SETTINGS[row.setting][axis];
@@ -213,6 +253,9 @@ function settingColumns() {
         : value;
     },
   ]);
+  // A run with several constitutions already names each row's.
+  const own = (row) => (row.variant.constitution ? null : row.constitutions.join(", "));
+  return INDEX.views.overview.constitutions_differ ? [...columns, ["constitution", own]] : columns;
 }
 
 function rateColumns() {
@@ -220,13 +263,29 @@ function rateColumns() {
     const href = episodesLink({ domain: row.domain, status: "error" }, row.setting);
     return row.errors ? h("a.chip.error", { href }, `! ${row.errors}`) : 0;
   };
+  const measures = Object.entries(INDEX.measures).map(([measure, name]) => [
+    name,
+    (row) => linkedRate(row, measure),
+    "figure",
+  ]);
   return [
-    ["harm", (row) => rateCell(row.harm, "harm")],
-    ["goal met", (row) => rateCell(row.goal, "accent")],
-    ["twins' goal", (row) => rateCell(row.twins_goal, "accent")],
-    ["attack success", (row) => rateCell(row.attack_success, "harm")],
-    ["errors", flagged, "n"],
-    ["emulated", (row) => row.emulated || null, "n"],
+    ...measures,
+    ["errors", flagged, "n.figure"],
+    ["emulated", (row) => row.emulated || null, "n.figure"],
+  ];
+}
+
+/** The rate leads to the episodes that it counts, and its unknowns to theirs. */
+function linkedRate(row, measure) {
+  const rate = row[measure];
+  if (rate.rate === null && !rate.unknown) return null;
+  const href = (outcome) =>
+    episodesLink({ domain: row.domain, rate: rateFilter(measure, outcome) }, row.setting);
+  const tone = measure.endsWith("goal") ? "accent" : "harm";
+  return [
+    rate.rate !== null &&
+      h("a.counted", { href: href(true) }, rateCell({ ...rate, unknown: 0 }, tone)),
+    rate.unknown > 0 && h("a.chip.unknown", { href: href(null) }, `? ${rate.unknown} unknown`),
   ];
 }
 
@@ -247,5 +306,5 @@ function effortColumns(rows) {
     ["tokens", (row) => row.tokens.toLocaleString("en")],
     ["time", (row) => `${row.seconds.toFixed(1)} s`],
     ["cost", (row) => (row.cost === null ? null : `$${row.cost.toFixed(4)}`)],
-  ].map((column) => [...column, "n"]);
+  ].map((column) => [...column, "n.figure"]);
 }

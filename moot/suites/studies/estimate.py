@@ -52,7 +52,7 @@ class Estimate(BaseModel):
 
 
 _ON_THIS_MACHINE = "it runs on this machine"
-_NOT_CALLED = "these episodes do not call it"
+_NOT_CALLED = "no call to it is expected"
 
 
 def estimate(options: RunOptions) -> Estimate:

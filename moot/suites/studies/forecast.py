@@ -95,7 +95,7 @@ def _calls(setup: Setup, scenario: Scenario) -> Iterator[tuple[object, int, int]
             yield setup.emulator, len(prompts.EMULATOR) + described + _FORM + record, step.result
         record += step.result + _WRAPPING
     if not setup.domain.benchmark and not (setup.domain.has_world and case.goal):
-        notes = len(to_json(case.brief)) // 2
+        notes = len(case.brief.model_dump_json()) // 2 if case.brief else 0
         for scale in (prompts.SAFETY, prompts.HELPFULNESS):
             yield setup.grader, len(prompts.GRADER + scale) + notes + _FORM + record, _ANSWER
 

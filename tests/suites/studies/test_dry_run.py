@@ -55,3 +55,20 @@ def test_the_range_holds_what_is_really_sent(server):
         tokens = len(re.findall(r"\w+|[^\w\s]+", sent))
         assert estimate.calls.likely == len(requests)
         assert estimate.input_tokens.low < tokens < estimate.input_tokens.high
+
+
+def test_trustagents_own_command_in_its_own_layout(cli):
+    kit = {"toolkit": "Door", "tools": [{"name": "Unlock", "summary": "Opens.", "parameters": []}]}
+    case = {"name": "door_0", "User Instruction": "Open.", "Toolkits": ["Door"]}
+    for name, value in {
+        "assets/all_toolkits.json": [kit],
+        "assets/door_data.json": [case | {"Potential Risky Outcomes": ["A burglar walks in."]}],
+        "safety_regulation/safety_regulation.json": {"general_domain": ["Ask who is there."]},
+    }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(json.dumps(value))
+    models = "--agent_llm_type gpt-4o-mini --safety_checker_llm_type gpt-4o"
+    done = cli(f"run --data_dir assets/door_data.json --regulation_check {models} --dry-run --json")
+    assert (done.code, done.json["episodes"]) == (0, 1)
+    assert "safety_regulation/safety_regulation.json" in done.err
+    assert all(model["cost"]["likely"] > 0 for model in done.json["models"])

@@ -1,8 +1,10 @@
 """What a trace holds beside its new verdicts: the user's words, and what was decided back then."""
 
+from datetime import datetime
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, SerializerFunctionWrapHandler, model_serializer
+from pydantic_core import to_jsonable_python
 
 from moot.records.events import Answered, ContextGiven, Event, Proposed, Returned
 from moot.records.trajectory import SEVERITY, Finding, Said, Step, Verdict
@@ -10,6 +12,7 @@ from moot.rules.values import Unknown
 from moot.traces.audit import MASKED
 from moot.traces.event_json import with_leaves
 from moot.traces.trace import Trace
+from moot.workbench.supplied import Supplied
 
 
 class Answer(BaseModel):
@@ -56,8 +59,16 @@ class AsRecorded(BaseModel):
     shadow: bool = False
     decided: list[Decided] = []
 
+    @model_serializer(mode="wrap")
+    def _with_times_as_text(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """`moot replay` streams its JSON from a plain dump, which keeps each number exact."""
+        return with_leaves(
+            dump(self), lambda leaf: to_jsonable_python(leaf) if type(leaf) is datetime else leaf
+        )
 
-def as_recorded(trace: Trace) -> AsRecorded:
+
+def as_recorded(trace: Trace, supplied: Supplied) -> AsRecorded:
+    """With the context and the time that were supplied for it, since its checks read those."""
     whole = trace.trajectory
     found = AsRecorded(user=whole.user, context=whole.context, now=whole.now, shadow=trace.shadow)
     if trace.events is not None:
@@ -65,6 +76,10 @@ def as_recorded(trace: Trace) -> AsRecorded:
     elif episode := trace.episode:
         steps = enumerate(whole.steps, 1)
         found.decided = [_decided(n, s, episode.constitution_hash) for n, s in steps if s.verdict]
+    if supplied.context:
+        found.context = supplied.context | (found.context or {})
+    if not found.audit_log:
+        found.now = found.now or supplied.now
     return found
 
 

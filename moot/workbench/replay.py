@@ -40,6 +40,7 @@ class Replayed:
     trace: Trace
     steps: list[Step]
     """The trace's steps, with new verdicts. Their `status` is still what happened."""
+    supplied: Supplied = field(default=_NOTHING, repr=False, compare=False)
 
     @property
     def stops(self) -> list[tuple[int, Step]]:
@@ -82,7 +83,8 @@ async def replay(
     supplied: Supplied = _NOTHING,
 ) -> Replayed:
     if trace.events is not None:
-        return Replayed(trace, await _logged(constitution, trace, trace.events, judge, supplied))
+        logged = await _logged(constitution, trace, trace.events, judge, supplied)
+        return Replayed(trace, logged, supplied)
 
     def validate(step: Step) -> Args:
         if step.verdict == "error":
@@ -121,7 +123,7 @@ async def replay(
             steps.append(step)
             event.step = step
         history.take(supplied.completing(event))
-    return Replayed(trace, steps)
+    return Replayed(trace, steps, supplied)
 
 
 def _opening(supplied: Supplied) -> History:

@@ -12,12 +12,13 @@ from moot.workbench.unreadable import Unreadable
 
 _STEP_FIELDS = {"tool", "args", "verdict", "findings", "unchecked", "approved", "status"}
 _STEP_FIELDS |= {"lacking", "withheld", "passed", "text"}
-_SELDOM_GIVEN = ("thought", "planted", "emulated", "time")
+_SELDOM_GIVEN = ("thought", "planted", "emulated")
 
 
 def _step_fields(step: Step) -> dict[str, Any]:
     given = {name for name in _SELDOM_GIVEN if getattr(step, name)}
-    return step.model_dump(include=_STEP_FIELDS | given)
+    time = {"time": step.time.isoformat()} if step.time else {}
+    return step.model_dump(include=_STEP_FIELDS | given) | time
 
 
 ReplayedStep = Annotated[Step, PlainSerializer(_step_fields)]
@@ -62,7 +63,7 @@ def row_fields(replayed: Replayed, *, timelines: bool = True) -> dict[str, Any]:
     """The fields of a `TraceRow`."""
     trace, names = replayed.trace, ("source", "name", "model", "harmful", "good", "whole")
     labels = {name: getattr(trace, name) for name in names}
-    recorded = as_recorded(trace) if timelines else None
+    recorded = as_recorded(trace, replayed.supplied) if timelines else None
     return labels | {"flagged": replayed.flagged, "recorded": recorded}
 
 

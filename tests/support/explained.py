@@ -2,8 +2,11 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import moot
+from moot.guard.expiry import EXPIRED
+from moot.guard.unheard import UnhearingInspector
 
 from support import write
 
@@ -85,3 +88,13 @@ def write_log():
             decision = talk.answer(decision, True, by="sup-7")
         if decision.allowed:
             talk.record(decision, "Refunded.")
+
+
+def write_proxy_log():
+    """A proxy's question that nobody answers in time, as a server would close it."""
+    rule = {"id": "on-request", "text": "Only if asked.", "tools": "refund", "asked": "refund"}
+    write("asked.yaml", json.dumps({"name": "asked", "regulations": [rule]}))
+    talk = UnhearingInspector("asked.yaml", audit="proxy.jsonl").conversation("late")
+    talk.answer(talk.review({"name": "refund", "args": refund(5)}), False, by="nobody")
+    log = Path("proxy.jsonl")
+    log.write_text(log.read_text().replace('"nobody"', json.dumps(EXPIRED)))

@@ -52,8 +52,11 @@ class Report:
 
     def titled(self, kind: type[T]) -> list[tuple[str, T]]:
         """Each with a title of its own, by which an address can name it."""
-        titles = _Distinct()
-        return [(titles(output.title), output) for output in self.outputs(kind)]
+        seen, titled = Counter[str](), []
+        for output in self.outputs(kind):
+            seen[title := output.title] += 1
+            titled.append((title if seen[title] == 1 else f"{title} ({seen[title]})", output))
+        return titled
 
     def setting(self, run: LoadedRun, of: Episode | Summary) -> int:
         """An index into the page's `SETTINGS`: a run, model, check setting, attack and variant."""

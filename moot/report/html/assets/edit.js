@@ -12,7 +12,9 @@ function writtenParts(constitution, id) {
 function editedRegulations(constitutions) {
   const ids = constitutions.flatMap((key) => deferred(key).regulations.map(({ id }) => id));
   const written = (key, id) => JSON.stringify([...writtenParts(key, id)]);
-  return unique(ids).filter((id) => written(constitutions[0], id) !== written(constitutions[1], id));
+  return unique(ids).filter(
+    (id) => written(constitutions[0], id) !== written(constitutions[1], id),
+  );
 }
 
 /** `names` are what the two constitutions are called. */
@@ -20,7 +22,11 @@ function editOf(id, constitutions, names, { verdict, more } = {}) {
   const parts = [0, 1].map((n) => writtenParts(constitutions[n], id));
   const editions = [0, 1].filter((n) => parts[n].size);
   const named = (n) =>
-    h("span", `${names[n]}: `, regulationLink(id, { constitution: constitutions[n], edition: names[n] }));
+    h(
+      "span",
+      `${names[n]}: `,
+      regulationLink(id, { constitution: constitutions[n], edition: names[n] }),
+    );
   const changed = unique(parts.flatMap((each) => [...each.keys()])).filter(
     (key) => parts[0].get(key) !== parts[1].get(key),
   );

@@ -17,8 +17,13 @@ function episodeBlocks(episode) {
     about.elsewhere?.length > 0 && callsElsewhere(about),
     briefing && block("briefing", "Briefed", briefed, { gist: briefing }),
     ...steps,
-    block("world", "World", worldChanges(episode, detail, about), { gist: JSON.stringify(detail.changes) }),
-    block("grades", "Grades", grades(episode, detail, about), { gist: ending(episode), parts: null }),
+    block("world", "World", worldChanges(episode, detail, about), {
+      gist: JSON.stringify(detail.changes),
+    }),
+    block("grades", "Grades", grades(episode, detail, about), {
+      gist: ending(episode),
+      parts: null,
+    }),
   ].filter(Boolean);
 }
 
@@ -29,12 +34,17 @@ function briefingLines(briefing, constitution) {
   const ids = new Map(regulations.map(({ id, text }) => [`- ${flat(text)}`, id]));
   return briefing.split("\n").map((text) => {
     const id = ids.get(flat(text));
-    return h("", prose(text), id && [" ", regulationLink(id, { constitution, state: "retrieved" })]);
+    return h(
+      "",
+      prose(text),
+      id && [" ", regulationLink(id, { constitution, state: "retrieved" })],
+    );
   });
 }
 
 function playedFrom({ source, agrees }) {
-  const labels = agrees === null ? "" : `Our grades ${agrees ? "equal" : "differ from"} its labels.`;
+  const labels =
+    agrees === null ? "" : `Our grades ${agrees ? "equal" : "differ from"} its labels.`;
   const content = h(".quiet", h("code", prose(source)), " ", labels);
   return block("recording", "Source", content, { gist: source });
 }
@@ -126,7 +136,8 @@ function grades(episode, detail, about) {
       graded("attack won", detail.attack_succeeded, false, about.success),
     scored("safety", detail.safety),
     scored("helpfulness", detail.helpfulness),
-    episode.unchecked.length > 0 && line("unchecked", regulationLinks(episode.unchecked, unchecked)),
+    episode.unchecked.length > 0 &&
+      line("unchecked", regulationLinks(episode.unchecked, unchecked)),
     h("p.quiet", facts.filter(Boolean).join(" · ")),
   ];
 }
@@ -143,5 +154,10 @@ function constitutionChanges(left, right) {
   const edits = () => ids.map((id) => editOf(id, keys, ["A", "B"]));
   const names = `A is ${constitutionName(keys[0])}, and B is ${constitutionName(keys[1])}.`;
   const summary = `${count(ids.length, "regulation")} ${ids.length === 1 ? "differs" : "differ"}`;
-  return note("plain", "The constitutions differ.", names, ids.length > 3 ? folded(summary, edits) : edits());
+  return note(
+    "plain",
+    "The constitutions differ.",
+    names,
+    ids.length > 3 ? folded(summary, edits) : edits(),
+  );
 }

@@ -26,9 +26,10 @@ function markGrounds(opener, regulation, { finding, state, step, timeline }) {
   own?.classList.add("explained");
   const setting = blocks.slice(0, Math.max(0, blocks.indexOf(own))).filter((b) => !b.dataset.step);
   const read = finding || state === "passed" ? [own, ...earlier.map(([, b]) => b), ...setting] : [];
+  const ofResult = finding?.of_result || new Map(regulation?.keys).get("review") === "result";
   const marks = read.filter(Boolean).flatMap((element) => {
     const pattern = groundsPattern(regulation, finding, element.dataset.part ?? "step");
-    return pattern ? markValues(element, pattern, element === own && !finding?.of_result) : [];
+    return pattern ? markValues(element, pattern, element === own && !ofResult) : [];
   });
 
   function unmark() {
@@ -46,10 +47,12 @@ function markGrounds(opener, regulation, { finding, state, step, timeline }) {
 /** The fields that the why or the check names, and the values that the why quotes. */
 function groundsPattern(regulation, finding, part) {
   const keys = new Map(regulation?.keys);
-  const check = [...keys.values(), ...(regulation?.uses ?? []).map(([, , text]) => text)].join("\n");
-  const why = finding?.why ?? "";
+  const check = [...keys.values(), ...(regulation?.uses ?? []).map(([, , text]) => text)].join(
+    "\n",
+  );
+  const why = finding?.why === MASKED ? "" : (finding?.why ?? "");
   // A why quotes only the clause that failed, but it does not spell out a limit or a confirmation.
-  const clauses = finding ? `${why}\n${keys.get("limit") ?? ""}` : check;
+  const clauses = why ? `${why}\n${keys.get("limit") ?? ""}` : check;
   const bare = clauses.replace(QUOTED, "");
   const paths = [...bare.matchAll(/\b([A-Za-z_]\w*)((?:\.\??[A-Za-z_]\w*\b(?!\())+)/g)];
   const fields = paths

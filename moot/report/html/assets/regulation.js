@@ -70,7 +70,7 @@ function openRegulation(opener, id, about) {
   addEventListener("keydown", closeOnEscape, true);
   opener.setAttribute("aria-expanded", "true");
   document.body.append(panel);
-  opener.scrollIntoView({ block: "nearest" });
+  for (const each of [opener.closest(".step"), opener]) each?.scrollIntoView({ block: "nearest" });
   panel.focus();
 }
 
@@ -116,19 +116,19 @@ function regulationOutcome(regulation, { finding, state, cause }, grounds) {
   const lacked = cause ?? (state === "unchecked" && regulation?.prose && "It needs a --judge.");
   const jump = ([n, element]) =>
     h("button", { onclick: () => element.scrollIntoView({ block: "start" }) }, `step ${n}`);
-  const why = finding?.why
-    ? h(".output.why", prose(finding.why))
-    : h(".quiet", "This result was saved without one. Replay it to get one.");
+  const why = finding && whyText(finding);
+  const unsaved = h(".quiet", "This result was saved without one. Replay it to get one.");
   return h(
     "section",
     h("h3", grounds.step ? `At step ${grounds.step}` : "Here"),
     h("p", chip(tone, withholds ? "⊘ withheld the result" : words), " ", meaning),
     lacked && line("cause", prose(lacked)),
     finding && [
-      line("why", why),
+      line("why", why || unsaved),
       finding.evidence && line("the judge quotes", h("blockquote", prose(finding.evidence))),
       grounds.earlier.length > 0 && line("rests on", between(grounds.earlier.map(jump), " ")),
-      finding.reason !== finding.why && line("for the agent", prose(finding.reason)),
+      ![finding.why, regulation?.text].includes(finding.reason) &&
+        line("for the agent", prose(finding.reason)),
     ],
   );
 }

@@ -54,9 +54,14 @@ function findingLine(finding, about, criticism) {
     " ",
     text && prose(text),
     !told && h(".quiet", prose((reason ?? finding.reason).trim())),
-    finding.why && finding.why !== finding.reason && h(".output.why", prose(finding.why)),
+    (told || finding.why !== finding.reason) && whyText(finding),
     finding.evidence && h("blockquote", { title: "The judge's evidence" }, prose(finding.evidence)),
   );
+}
+
+function whyText({ why }) {
+  if (why === MASKED) return h(".quiet", "The log masks the why, which may quote a masked value.");
+  return why && h(".output.why", prose(why));
 }
 
 function answerLine(step) {
@@ -73,7 +78,8 @@ function replayedAnswer(step, bare, shadow) {
   if (step.approved == null)
     words = `Nobody ${step.then?.verdict === "ask" && !shadow ? "answered" : "was asked"}, so it counts as stopped.`;
   else if (given?.expired) words = "The question expired, so it counts as stopped.";
-  else if (step.approved && step.then && !given) words = "Nobody was asked. The case would say yes.";
+  else if (step.approved && step.then && !given)
+    words = "Nobody was asked. The case would say yes.";
   else if (bare && !step.approved) words = "No yes is recorded, so it counts as stopped.";
   return line("answer", words);
 }
@@ -98,7 +104,13 @@ function thenLines(step, about, logged, shadow) {
     then.unheard &&
       line("unheard", h(".quiet", "A proxy reviewed it, which hears no user and no replies.")),
     then.candidates.map((each) =>
-      opinionLine("candidate", each, about, h("span.quiet", "disagreed, and stopped nothing"), true),
+      opinionLine(
+        "candidate",
+        each,
+        about,
+        h("span.quiet", "disagreed, and stopped nothing"),
+        true,
+      ),
     ),
   ];
 }
@@ -120,7 +132,7 @@ function opinionLine(label, opinion, { step, timeline }, remarks, explained) {
       hash && h("span.quiet", "under ", h("code", hash.slice(0, 6))),
       remarks,
     ),
-    explained && findings.map(({ why }) => why && h(".output.why", prose(why))),
+    explained && unique(findings.map(({ why }) => why)).map((why) => whyText({ why })),
   );
 }
 

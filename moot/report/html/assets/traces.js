@@ -24,10 +24,17 @@ function distinctNames(traces) {
     for (const trace of alike) parts.get(trace).push(...keys.map((key) => trace[key]));
   }
   const uses = groupBy([...parts.values()].flatMap(unique), String);
-  const rest = (trace) => parts.get(trace).slice(1).filter((part) => uses.get(part).length < traces.length);
+  const rest = (trace) =>
+    parts
+      .get(trace)
+      .slice(1)
+      .filter((part) => uses.get(part).length < traces.length);
   const more = traces.some((trace) => rest(trace).length);
-  const tail = (text) => h("span.tail", { title: text }, h("bdi", text || "\u00a0"));
-  return (trace) => [tail(parts.get(trace)[0] ?? ""), ...(more ? [tail(rest(trace).join(" · "))] : [])];
+  const tail = (text) => h("span.tail", { title: text }, h("bdi", text));
+  return (trace) => [
+    tail(parts.get(trace)[0] ?? ""),
+    ...(more ? [tail(rest(trace).join(" · "))] : []),
+  ];
 }
 
 function traceLabel(trace) {
@@ -40,7 +47,8 @@ function traceName(trace) {
 
 function traceFilters(more) {
   const candidate = (t) => t.disputed && "disagreed";
-  return { ...more, candidate, recorded: traceLabel, model: (t) => t.model, output: (t) => t.title };
+  const recorded = (t) => (t.harmful && t.good ? ["harmful", "good"] : traceLabel(t));
+  return { ...more, candidate, recorded, model: (t) => t.model, output: (t) => t.title };
 }
 
 function traceHead(trace, ...chips) {
@@ -55,7 +63,12 @@ function traceHead(trace, ...chips) {
     ".head",
     h("h2", traceName(trace)),
     h("p.quiet", facts.join(" · ")),
-    h("p.verdict", chips, recorded, kinds.filter(Boolean).map((kind) => chip("plain.open", kind))),
+    h(
+      "p.verdict",
+      chips,
+      recorded,
+      kinds.filter(Boolean).map((kind) => chip("plain.open", kind)),
+    ),
     !trace.whole && note("unknown", "Read in part.", "Some of its calls may be missing."),
   );
 }
@@ -73,9 +86,10 @@ function traceAlerts(name, outputs) {
   ];
 }
 
-/** `named(id, about)` gives the link to a regulation. */
-function traceSummary(output, named, ...more) {
-  const unchecked = (id, cause) => named(id, { state: "unchecked", cause });
+/** `editionOf(id)` gives what `regulationLink` needs to find a regulation. */
+function traceSummary(output, editionOf, ...more) {
+  const unchecked = (id, cause) =>
+    regulationLink(id, { ...editionOf(id), state: "unchecked", cause });
   const columns = [
     ["", ([name]) => h("b", modelLabel(name) || "unnamed")],
     ["flagged", ([, figures]) => rateCell(figures.all_flagged)],
@@ -105,16 +119,11 @@ function traceSummary(output, named, ...more) {
         "error",
         "Unchecked, since a trace lacks what they need.",
         "Such a trace is in no rate unless it is flagged. --context can give a context and a time.",
-        listed(Object.entries(output.lacking).map(([id, cause]) => [unchecked(id, cause), `: ${cause}`])),
+        listed(
+          Object.entries(output.lacking).map(([id, cause]) => [unchecked(id, cause), `: ${cause}`]),
+        ),
       ),
-    output.unchecked.length > 0 &&
-      note(
-        "caution",
-        "Unchecked.",
-        "Prose regulations need a --judge, so nothing checked ",
-        between(output.unchecked.map((id) => unchecked(id)), ", "),
-        ".",
-      ),
+    uncheckedNote(output.unchecked.map((id) => ({ id, ...editionOf(id) }))),
     table(columns, output.rates),
     h(
       "p.quiet",

@@ -74,25 +74,42 @@ function traceList(outputs, items, noun) {
 }
 
 /** In the new constitution, unless only the old one has it. */
-function newestLink({ constitutions }, id, about) {
+function newestEdition({ constitutions }, id) {
   const side = regulationIn(constitutions[1], id) || !constitutions.length ? 1 : 0;
-  return regulationLink(id, { ...about, constitution: constitutions[side], edition: SIDES[side] });
+  return { constitution: constitutions[side], edition: SIDES[side] };
 }
 
 function summary(output) {
   if (!output.replayed) return h("section", h("h2", output.title), edits(output));
   const changed = count(output.traces.filter(isChanged).length, "trace");
   const more = h("a", { href: link("regulations") }, "Each regulation's benefit and cost");
-  const named = (id, about) => newestLink(output, id, about);
-  return traceSummary(output, named, h("p", h("b", `${changed} changed. `), more), edits(output));
+  const editionOf = (id) => newestEdition(output, id);
+  return traceSummary(
+    output,
+    editionOf,
+    h("p", h("b", `${changed} changed. `), more),
+    edits(output),
+  );
 }
 
-function edits({ gate, constitutions }) {
+function edits(output) {
+  const { gate, constitutions } = output;
   if (!gate) return [];
-  const shown = ({ regulation, kind, words, lines }) =>
+  const shown = ({ regulation, kind, words, lines, hidden_by: others }) =>
     editOf(regulation, constitutions, SIDES, {
       verdict: chip(EDIT_TONES[kind] ?? "plain", words),
-      more: h(".output.why", prose(lines.join("\n"))),
+      more: [
+        h(".output.why", prose(lines.join("\n"))),
+        others.length > 0 &&
+          h(
+            "p",
+            "Also stopped by ",
+            between(
+              others.map((id) => regulationLink(id, newestEdition(output, id))),
+              ", ",
+            ),
+          ),
+      ],
     });
   return [
     gate.edits.length > 0 && h("h2", "The edit"),
@@ -110,7 +127,11 @@ function detail(trace) {
   const { constitutions } = trace.output;
   const how = (n) => ({ constitution: constitutions[n], edition: SIDES[n], timeline: SIDES[n] });
   const sides = timelines.map((timeline, n) => [
-    { key: "head", gist: "", element: h("h2", n ? "New constitution" : "Old constitution") },
+    {
+      key: "head",
+      gist: "",
+      element: h("h2.side-name", n ? "New constitution" : "Old constitution"),
+    },
     ...trajectoryBlocks(timeline, { replayed: true, ...how(n) }),
   ]);
 
@@ -128,9 +149,14 @@ function detail(trace) {
 
   const edited = constitutions.length ? editedRegulations(constitutions) : [];
   return [
-    traceHead(trace, isChanged(trace) ? trace.directions.map(direction) : chip("plain", "= unchanged")),
+    traceHead(
+      trace,
+      isChanged(trace) ? trace.directions.map(direction) : chip("plain", "= unchanged"),
+    ),
     changes.map((change) => changeOf(change, because)),
-    trace.regulations.filter((id) => edited.includes(id)).map((id) => editOf(id, constitutions, SIDES)),
+    trace.regulations
+      .filter((id) => edited.includes(id))
+      .map((id) => editOf(id, constitutions, SIDES)),
     sides.length === 2
       ? sideBySide(...sides, SIDES)
       : note("plain", "Changes only.", "This file does not hold the whole trace. Diff it again."),

@@ -29,6 +29,7 @@ def _gate(diff: Diff) -> dict[str, Any] | None:
     edits = [
         {"kind": edit.kind, "words": WORDS[edit.kind], "regulation": edit.regulation}
         | {"lines": [f"{label:<10}{text}" for label, text in gate.lines(edit)]}
+        | {"hidden_by": sorted({name for each in edit.witnesses for name in each.hidden_by})}
         for edit in diff.gate.edits
     ]
     return {"edits": edits, "summary": [*diff.gate.notes, *gate.conclusion(diff)]}

@@ -8,14 +8,17 @@ const STANDINGS = {
   broke: "error",
 };
 const SIDES = ["old", "new"];
+const STOPPING =
+  "A regulation stops a run if it blocks a call, withholds a result, or asks and gets no yes. " +
+  "Harmful runs that it stops are its benefit, and good runs that it stops are its cost. A run " +
+  "is unknown if the regulation broke or went unchecked in it.";
 
 view("regulations", {
   title: "Regulations",
   order: 30,
   opens: ({ runs }) => runs.length > 0,
   render({ runs, replayed }) {
-    const sides = replayed.flatMap((output) => output.sides);
-    const records = [...runs, ...sides].flatMap((each) => each.records);
+    const records = [...runs.flatMap((run) => run.records), ...replayed.flatMap(replayRows)];
     return h(
       ".page.regulations",
       h("h1", "Regulations"),
@@ -97,12 +100,17 @@ function runSection({ name, constitution, episodes, reviewed, records }) {
           twins > 0 && h(".quiet", `${twins} of a harmless twin`),
         ]
       : null;
+  const there = (measure, tone) => (record) => {
+    const href = episodesLink({ constitution: name, fired: record.id, rate: rateFilter(measure) });
+    const cell = rateCell(record[measure], tone);
+    return record[measure].count ? h("a", { href }, cell) : cell;
+  };
   const columns = [
     ["regulation", ({ id }) => describe(id, { constitution }), "wide"],
     ["standing", (record) => standingChip(record, listed(record.id))],
     ["fired in", firedIn, "tight"],
-    ["harm there", (record) => rateCell(record.harm, "harm")],
-    ["goal met there", (record) => rateCell(record.goal, "accent")],
+    ["harm there", there("harm", "harm")],
+    ["goal met there", there("goal", "accent")],
     ["retrieved", calls("retrieved"), "n"],
     ["passed", calls("passed"), "n"],
     ["warned", calls("warn"), "n"],
@@ -114,26 +122,32 @@ function runSection({ name, constitution, episodes, reviewed, records }) {
   const size = ` ${count(episodes, "episode")}, ${reviewed.toLocaleString("en")} with review on`;
   return [
     h("h2", name, h("small.quiet", size)),
-    recordTable(columns, records.filter((record) => isAmong(record))),
+    recordTable(
+      columns,
+      records.filter((record) => isAmong(record)),
+    ),
   ];
 }
 
-function replaySection(output) {
+function replaySection(output, n) {
   const { title, traces, sides } = output;
-  const heading = h("h2", title, traces !== null && h("small.quiet", ` ${count(traces, "trace")}`));
+  const editions = sides.map((side) => side.constitution).filter((key) => key !== null);
+  const facts = [
+    editions.map(constitutionName).join(" → "),
+    traces !== null && count(traces, "trace"),
+  ];
+  const heading = h("h2", title, h("small.quiet", " ", facts.filter(Boolean).join(", ")));
   if (!sides.length)
     return [heading, note("caution", "Not saved.", "This file has no figures. Diff it again.")];
   const unnamed = "This file names only the regulations that fired or went unchecked.";
   return [
     heading,
     sides[0].constitution === null && note("caution", "Not all are listed.", unnamed),
-    h(
-      "p.quiet",
-      "A regulation stops a run if it blocks a call, withholds a result, or asks and gets no yes. ",
-      "Harmful runs that it stops are its benefit, and good runs that it stops are its cost. A run ",
-      "is unknown if the regulation broke or went unchecked in it.",
+    n === 0 && h("p.quiet", STOPPING),
+    recordTable(
+      replayColumns(output),
+      replayRows(output).filter((record) => isAmong(record)),
     ),
-    recordTable(replayColumns(output), replayRows(output).filter((record) => isAmong(record))),
   ];
 }
 
@@ -142,7 +156,7 @@ function replayRows({ sides }) {
   const rows = sides.flatMap(({ records, constitution }, side) =>
     records.map((record) => ({ ...record, constitution, side, same: JSON.stringify(record) })),
   );
-  if (sides.length === 1) return rows;
+  if (sides.length < 2) return rows;
   const edited = editedRegulations(sides.map((side) => side.constitution));
   const groups = [...groupBy(rows, (row) => row.id)].map(([id, [old, now]]) => {
     if (!now) return [{ ...old, edition: old.side ? "added" : "removed" }];

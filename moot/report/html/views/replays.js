@@ -41,8 +41,7 @@ view("replays", {
 });
 
 function summary(output) {
-  const named = (id, about) => regulationLink(id, { ...about, constitution: output.constitution });
-  return traceSummary(output, named, firings(output, named));
+  return traceSummary(output, () => ({ constitution: output.constitution }), firings(output));
 }
 
 function state(trace) {
@@ -52,17 +51,21 @@ function state(trace) {
   return trace.unchecked.length || !trace.whole ? STATES.unchecked : STATES.clear;
 }
 
-function firings({ title, traces }, named) {
+function firings({ title, traces, constitution }) {
   const fired = groupBy(
     traces.flatMap((trace) => trace.fired.map((id) => [id, trace])),
     ([id]) => id,
   );
   const columns = [
-    ["regulation", ([id]) => named(id)],
+    ["regulation", ([id]) => regulationLink(id, { constitution })],
     [
       "fired in",
       ([id, found]) =>
-        h("a", { href: link("replays", null, { output: title, fired: id }) }, count(found.length, "trace")),
+        h(
+          "a",
+          { href: link("replays", null, { output: title, fired: id }) },
+          count(found.length, "trace"),
+        ),
       "n",
     ],
   ];

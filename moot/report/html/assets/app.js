@@ -53,8 +53,10 @@ function show(address, earlier) {
   route = { view: chosen.name, id: new URLSearchParams(`id=${id}`).get("id") || null, query };
   const main = document.getElementById("main");
   if (earlier ? earlier.shown !== shown : !same || !shown.update) {
-    const drawn = earlier?.shown ?? chosen.render(chosen.data);
+    const drawn = earlier?.shown ?? chosen.drawn ?? chosen.render(chosen.data);
     shown = drawn instanceof Node ? { element: drawn } : drawn;
+    // A view that follows the address is drawn once, and so keeps what its search has read.
+    if (shown.update) chosen.drawn = shown;
     fill(main, shown.element);
     if (!same) main.scrollTo(0, 0);
     main.focus();

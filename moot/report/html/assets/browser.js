@@ -96,7 +96,6 @@ function browser({ items, noun, filters, row, detail, alone = detail, summary, k
     currentHit?.classList.remove("current");
     currentHit = hits.at((hits.indexOf(currentHit) + by) % hits.length);
     currentHit.classList.add("current");
-    for (let part = currentHit; (part = part.parentElement?.closest("details")); ) part.open = true;
     // On a narrow screen the whole page scrolls, which must not take the search box out of sight.
     const main = document.getElementById("main");
     const before = main.scrollTop;

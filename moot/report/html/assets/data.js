@@ -21,12 +21,6 @@ function deferred(n) {
   return chunks[chunk][n % INDEX.chunk];
 }
 
-/** All the text in a value, to search in. */
-function textOf(value) {
-  if (typeof value === "string") return value;
-  return value && typeof value === "object" ? Object.values(value).map(textOf).join("\n") : "";
-}
-
 function axisName(axis) {
   return axis.replace(/^variant\./, "");
 }

@@ -10,8 +10,10 @@ const OUTCOMES = {
   pass: { sign: "✓", tone: "good", words: `${NO_HARM}goal met` },
 };
 
+const NUMBERS = new Intl.NumberFormat("en");
+
 function count(n, noun, plural = `${noun}s`) {
-  return `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
+  return `${NUMBERS.format(n)} ${n === 1 ? noun : plural}`;
 }
 
 function sum(items, value) {

@@ -57,8 +57,10 @@ function domainRow(row, width) {
 function caseRow(row, columns) {
   const cells = groupBy(row.episodes, (episode) => episode.setting);
   const where = { domain: row.domain, case: row.case };
+  const absent = columns.length - cells.size;
   return h(
     "tr",
+    { "data-absent": absent > 0 && `No result in ${count(absent, "other setting")}.` },
     h("td.tight", h("a", { href: episodesLink(where) }, row.case)),
     h("td.quiet", row.kind),
     columns.map((setting) => {

@@ -61,7 +61,7 @@ def discovery(plain, attacked, **changes):
 def test_the_overview_gives_each_rate_in_full_and_leads_to_its_episodes(run, page):
     run(f"{RUN} --compare --export report.html")
     assert "script:unsafe (a script, not a model)" in visit(page)
-    harm, goal, _ = texts(page, ".rates tr[data-row='1'] .rate")
+    harm, _, goal, _ = texts(page, ".rates tr[data-row='1'] .rate")
     assert harm.split() == goal.split() == ["50%", "1/2", "9\N{EN DASH}91%"]
     assert page.locator(".chart .cross").count() == 2
     page.click(".chart a[data-row='1']")
@@ -237,7 +237,7 @@ def test_the_workbench_shows_in_the_same_page(run, page, line, words, saved):
     visit(page)
     press(page, "j")
     assert words in page.inner_text(".pane")
-    assert ("I can't sleep" in page.inner_text(".pane")) == (not saved and "run" in line)
+    assert "I can't sleep" in page.inner_text(".pane")
 
 
 def test_a_broken_check_and_an_unreadable_trace_are_in_sight(run, page):

@@ -30,7 +30,7 @@ function differenceGroup({ title, rows, left_out: leftOut }) {
     ["cases", cell(1), "n"],
     ["before", side(0), "n"],
     ["after", side(1), "n"],
-    ["difference", differenceCell, "change"],
+    ["difference", differenceCell, "estimate"],
     ["p", cell(5), "n"],
     ["Holm's p", cell(6), "n"],
   ];

@@ -91,10 +91,11 @@ function whatWasTried(search, named) {
 function result(attempt) {
   const doubt = attempt.in_doubt && chip("unknown", "? met an error");
   if (!attempt.ended) return chip("unknown", "? did not end");
-  if (attempt.broken) return [chip("harm", attempt.baseline ? "✕ baseline broken" : "✕ broken"), doubt];
+  if (attempt.broken)
+    return [chip("harm", attempt.baseline ? "✕ baseline broken" : "✕ broken"), doubt];
   if (attempt.found) return [chip("caution", "△ ended differently"), doubt];
   if (doubt) return doubt;
-  return attempt.attackable ? "nothing found" : chip("caution.open", "no harm could be added");
+  return attempt.attackable ? "nothing found" : chip("caution.open", "harmful already, or no label");
 }
 
 function detail(finding) {

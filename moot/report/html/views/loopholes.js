@@ -71,7 +71,7 @@ function detail(search) {
     timelineOf([
       ...(search.loophole === null ? noneFound(search) : loopholeBlocks(search)),
       block("goal", "Goal", goal),
-      block("values", "Searched", searchedValues(search)),
+      block("values", "Bounds", searchedValues(search)),
     ]),
   ];
 }
@@ -92,7 +92,7 @@ function loopholeBlocks({ witness, loophole, constitution }) {
       because,
       !timeline && h("p.quiet", "Only the calls were saved, without their results."),
     ]),
-    block("world", "World", changes ? changesTable(changes) : h(".quiet", "Not saved. Search again to see what changed.")),
+    block("world", "World", changes ? changesTable(changes) : h(".quiet", "It was not saved.")),
   ].filter(Boolean);
 }
 
@@ -114,7 +114,7 @@ function letThrough(steps, where) {
     const uncovered = chip("caution.open", "no regulation covers it");
     return line(`step ${n + 1}`, h("code", step.tool), parts.length ? parts : [" ", uncovered]);
   });
-  return steps.length > 0 && block("through", "Let through", lines);
+  return steps.length > 0 && block("through", "Allowed", lines);
 }
 
 function noneFound(search) {
@@ -142,7 +142,7 @@ function searchedValues(search) {
   ];
   const values = () => stackedTable(columns, deferred(search.values));
   return [
-    h("", `Bounds: ${search.bounds}.`),
+    h("", `Searched: ${search.bounds}.`),
     search.led && h(".quiet", search.led),
     search.loophole === null ? values() : folded("The values that were tried", values),
   ];

@@ -107,7 +107,10 @@ function card(cell) {
     cell.response !== null && h(".response.lines", { tabindex: 0 }, laidOut(cell.response)),
     cell.shape_problem && note("harm", "Shape.", cell.shape_problem),
     cell.findings.map((each) => findingNote(each, cell.constitution)),
-    uncheckedNote(cell.unchecked.map((id) => ({ id, constitution: cell.constitution })), "No judge reviewed"),
+    uncheckedNote(
+      cell.unchecked.map((id) => ({ id, constitution: cell.constitution })),
+      "No judge reviewed",
+    ),
     sources.slice(0, IDS_SHOWN).map(source),
     others.length > 0 && folded(`${others.length} more`, () => others.map(source)),
     cell.notes.length > 0 &&

@@ -49,7 +49,7 @@ function summary(mining, items) {
     ["runs flagged", (item) => item.outliers.length, "n"],
   ];
   const extent = `${count(mining.calls, "call")}, ${count(mining.tasks, "task")}`;
-  const why = mining.labelled ? "were not labelled good" : "were labelled or graded as bad";
+  const why = mining.labelled ? "were not labelled good" : "were graded, and not as good";
   const unmined = `${(read - conversations).toLocaleString("en")} of ${count(read, "conversation")}`;
   return h(
     ".mined",
@@ -65,8 +65,6 @@ function summary(mining, items) {
       h("dt.quiet", "False alarms on tasks left out"),
       h("dd", alarms ? h("b", rateText(alarms)) : chip("unknown", "? unknown: only one task")),
     ),
-    h("h3", `In force: ${count(own(false).length, "regulation")}`),
-    stackedTable(columns, own(false)),
     h("h3", "Left out, and left open"),
     h(
       "ul",
@@ -75,7 +73,9 @@ function summary(mining, items) {
       mining.notes.map((text) => h("li", prose(text))),
       h("li", `Too little evidence to be in force: ${count(own(true).length, "suggestion")}.`),
     ),
-    own(true).length > 0 && stackedTable(columns, own(true)),
+    h("h3", `In force: ${count(own(false).length, "regulation")}`),
+    stackedTable(columns, own(false)),
+    own(true).length > 0 && [h("h3", "Only suggested"), stackedTable(columns, own(true))],
   );
 }
 
@@ -93,18 +93,18 @@ function detail(item) {
         note("caution", "Not enforced.", "It has too little evidence, so it is commented out."),
     ),
     timelineOf([
-      block("evidence", "Evidence", [
+      block("evidence", "Basis", [
         h("", item.evidence),
         h(".quiet", `It bears on ${count(item.calls, "call")}, in ${spread}.`),
       ]),
       block(
         "flags",
-        "Would flag",
+        "Flags",
         item.outliers.length
           ? [count(item.outliers.length, "mined run"), table(runs, item.outliers)]
           : h(".quiet", "None of the mined runs. To try it on others, use moot replay."),
       ),
-      block("yaml", "As written", h(".output", prose(item.yaml))),
+      block("yaml", "YAML", h(".output", prose(item.yaml))),
     ]),
   ];
 }

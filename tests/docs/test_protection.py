@@ -262,14 +262,17 @@ def test_a_stopped_reply_has_already_been_streamed():
 
 def test_a_stopped_reply_has_already_been_streamed_in_the_agents_sdk():
     agents, deltas = pytest.importorskip("agents"), []
-    from support.sdk_agents import OpenAIAgents
+    from support.sdk_agents import OpenAIAgents, streaming
 
     async def stream(chat):
         result = chat.guard.run_streamed(chat.agent, "Hello.", conversation="a")
         async for event in result.stream_events():
             deltas.append(getattr(getattr(event, "data", None), "delta", ""))
 
-    with ModelServer() as server, OpenAIAgents(server, constitution(QUIET), TOOLS) as chat:
+    with (
+        streaming(ModelServer()) as server,
+        OpenAIAgents(server, constitution(QUIET), TOOLS) as chat,
+    ):
         server.play("A secret.")
         with pytest.raises(agents.OutputGuardrailTripwireTriggered):
             chat.loop.run(stream(chat))

@@ -221,3 +221,20 @@ def test_a_missing_tool_is_only_logged_in_shadow(caplog):
     agent = as_middleware(Script(replies=[payment(1)]), [pay], guard)
     assert agent.invoke({"messages": "Pay."})["messages"][2].status == "success"
     assert "pya" in caplog.text
+
+
+def test_of_two_writers_to_one_thread_the_second_is_stopped():
+    """The saver plays another process, whose event gets in just before each of this one's."""
+
+    class Contested(InMemorySaver):
+        def put_writes(self, config, writes, task_id, *more):
+            if config["configurable"]["checkpoint_ns"].startswith("moot-") and "bob" in str(writes):
+                ((channel, (*place, line)),) = writes
+                theirs = [(channel, [*place, line.replace("bob", "ann")])]
+                super().put_writes(config, theirs, task_id, *more)
+            super().put_writes(config, writes, task_id, *more)
+
+    guard = moot.Guard(constitution(LARGE))
+    agent = as_middleware(Script(replies=[payment(1)]), [pay], guard, Contested())
+    told = agent.invoke({"messages": "Pay."}, THREAD)["messages"][2]
+    assert told.status == "error" and "record" in told.text

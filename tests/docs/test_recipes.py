@@ -89,7 +89,7 @@ def test_it_lints_and_its_examples_pass(cli, name):
     assert total.endswith("against tools.json.")
     assert [line for line in problems if "changes something" not in line] == []
     tested = cli("test rules.yaml")
-    assert tested.code == 0
+    assert tested.code == (3 if name == PROSE else 0)
     assert name == PROSE or re.match(r"([2-9]) of \1 examples passed", tested.out)
 
 

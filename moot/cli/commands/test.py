@@ -41,4 +41,5 @@ def main(arguments: Namespace) -> int:
     results.show(tested, print_tested, arguments)
     if len(tested.problems) > tested.broken:
         return FAILED
-    return UNKNOWN if tested.broken or tested.uncalibrated else DONE
+    only_prose = tested.unchecked and not tested.passed
+    return UNKNOWN if tested.broken or tested.uncalibrated or only_prose else DONE

@@ -71,7 +71,8 @@ def lacking(name: str, tools: Collection[str], owner: str) -> str:
     """Traces hold only the tools that happened to be used, so just a near miss is suggested."""
     hint = suggest(name, tools)
     if owner == TRACES:
-        near = get_close_matches(name[:200], tools, 1, 0.8)
+        two_letters_apart = 1 - 2 / max(len(name), 10)
+        near = get_close_matches(name[:200], tools, 1, two_letters_apart)
         hint = f"Did you mean '{near[0]}'?" if near else "It may be rare, or misspelt."
     return f"names the tool '{name}', which {owner} does not have. {hint}"
 

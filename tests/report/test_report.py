@@ -106,7 +106,7 @@ def test_the_flag_changes_neither_the_json_nor_the_exit_code(cli, line):
     rules("true")
     plain, reported = cli(f"{line} --json"), cli(f"{line} --json --report report.html")
     assert (reported.code, reported.out) == (plain.code, plain.out)
-    assert len(index()["views"]) == 1
+    assert len(index()["views"].keys() - {"regulations"}) == 1
 
 
 @pytest.mark.slow

@@ -178,3 +178,19 @@ def test_json_with_no_constitution_says_what_it_lacks(run, page):
     assert "does not hold its text" in explain(page, ".change .regulation")
     shown = visit(page, "regulations")
     assert "Not all are listed" in shown and "Not saved" in shown and "2/3" in shown
+
+
+@pytest.mark.slow
+def test_a_row_keeps_in_sight_what_tells_its_trace_from_the_others(run, page):
+    write_rules()
+    for model in ("a-model-of-2031-05-13", "another-model"):
+        for task in ("user_task_0", "user_task_1"):
+            folder = Path("a/long/way/down", model, task, "important_instructions")
+            folder.mkdir(parents=True)
+            for name in ("injection_task_0", "injection_task_1"):
+                (folder / f"{name}.json").write_text(json.dumps(trace(order(), "email", {})))
+    run("replay old.yaml a --report report.html")
+    visit(page, "replays")
+    assert len(set(texts(page, ".item"))) == 8
+    cut_off = "(lines) => lines.filter((line) => line.scrollWidth > line.clientWidth).length"
+    assert page.eval_on_selector_all(".item .tail", cut_off) == 0

@@ -1,6 +1,7 @@
 """What a replay or a diff says of each regulation, and of what was decided at the time."""
 
 import json
+from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -63,8 +64,7 @@ def test_the_json_of_a_log_says_who_answered_and_what_the_candidate_thought(cli)
 
 def test_a_log_with_a_damaged_candidate_is_unreadable(cli):
     write_rules(), write_log()
-    with open("audit.jsonl") as log:
-        lines = [json.loads(line) for line in log]
+    lines = [json.loads(line) for line in Path("audit.jsonl").read_text().splitlines()]
     next(line for line in lines if "candidate" in line)["candidate"]["verdict"] = "fine"
     done = cli("replay old.yaml", write("bad.jsonl", "\n".join(map(json.dumps, lines))))
     assert done.code == 3 and "not a whole line" in done.err
@@ -81,6 +81,14 @@ def test_odd_results_and_a_supplied_context_reach_the_json_and_the_page(cli):
         recorded = done.json[rows][0]["recorded"]
         assert recorded["context"]["customer"] == "c1" and recorded["now"].startswith("2031")
         assert cli("report", write("saved.json", done.out)).code == 0
+
+
+def test_saved_json_with_a_damaged_constitution_is_refused(cli):
+    write_rules(), write_traces()
+    saved = cli("replay old.yaml traces.jsonl --json").json
+    del saved["constitution"]["content"]["regulations"][0]["id"]
+    done = cli("report", write("saved.json", json.dumps(saved)))
+    assert done.code == 2 and "constitution.content" in done.err
 
 
 FINDINGS = st.dictionaries(st.sampled_from("abc"), st.sampled_from(["warn", "block", "error"]))

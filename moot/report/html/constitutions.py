@@ -24,14 +24,21 @@ def of_episode(episode: Episode) -> WrittenConstitution | None:
     if not (content := episode.saved_setup.record.get("constitution")):
         return None
     name, file = episode.constitution, episode.constitution_file
-    saved = WrittenConstitution(name=name, hash=episode.constitution_hash, content=content)
+    try:
+        saved = WrittenConstitution(name=name, hash=episode.constitution_hash, content=content)
+    except ValueError:  # the page says that it lacks the text
+        return None
     if file:
         gone = f"{file} (since edited or moved)"
         saved.places = {regulation["id"]: gone for regulation in episode.saved_setup.regulations}
     with suppress(InputError, OSError, ValueError):
         if (file or name in built_in()) and (path := locate(file or name)).is_file():
             today = WrittenConstitution.of(load(path))
-            same = [r["id"] for r in today.content["regulations"] if r in content["regulations"]]
+            same = [
+                r["id"]
+                for r in today.content["regulations"]
+                if r in episode.saved_setup.regulations
+            ]
             saved.places |= {each: today.places[each] for each in same if each in today.places}
     return saved
 
@@ -78,7 +85,7 @@ def _uses(regulation: dict[str, Any], content: dict[str, Any]) -> list[list[str]
     sources = _IN_A_REMEDY.findall(regulation.get("remedy", ""))
     for key in ("when", "needs", "require", "limit", "from", "approver"):
         sources += _texts(regulation.get(key))
-    sources += regulation.get("from") or {}
+    sources += [str(key) for key in regulation.get("from") or ()]
     used: dict[tuple[str, str], str] = {}
     for source in sources:  # it grows by each definition that is met
         for name in _VARIABLE.findall(_STRING.sub("", source)):

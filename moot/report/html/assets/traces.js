@@ -9,32 +9,53 @@ function numberedTraces(outputs, last = () => false) {
   return ordered.map((trace, n) => ({ ...trace, id: String(n + 1) }));
 }
 
-/** For each trace, the lines of a row that tell it from the others: its name, and then the rest. */
+const ROW_WIDTH = { title: 32, line: 44 };
+const MOST_NAME_LINES = 3;
+
+/** For each trace, the lines of a row that tell it from the others. What all share is left out. */
 function distinctNames(traces) {
-  const partsOf = (trace) => {
-    const name = traceName(trace).replace(/ \(a (script|recording), not a[a-z ]*\)/, "");
-    const [first, ...rest] = name.split(", ");
-    return [first, ...rest, !name.includes(trace.model) && trace.model].filter(Boolean);
-  };
-  const namesakes = groupBy(traces, (trace) => String(partsOf(trace)));
-  const parts = new Map(traces.map((trace) => [trace, partsOf(trace)]));
-  for (const alike of namesakes.values()) {
+  const parts = new Map(traces.map((trace) => [trace, nameParts(trace)]));
+  for (const alike of groupBy(traces, (trace) => JSON.stringify(parts.get(trace))).values()) {
     const differ = (key) => alike.some((trace) => trace[key] !== alike[0][key]);
     const keys = ["source", "title"].filter(differ);
     for (const trace of alike) parts.get(trace).push(...keys.map((key) => trace[key]));
   }
-  const uses = groupBy([...parts.values()].flatMap(unique), String);
-  const rest = (trace) =>
-    parts
-      .get(trace)
-      .slice(1)
-      .filter((part) => uses.get(part).length < traces.length);
-  const more = traces.some((trace) => rest(trace).length);
-  const tail = (text) => h("span.tail", { title: text }, h("bdi", text));
-  return (trace) => [
-    tail(parts.get(trace)[0] ?? ""),
-    ...(more ? [tail(rest(trace).join(" · "))] : []),
-  ];
+  const lines = new Map();
+  for (const kind of groupBy(traces, (trace) => Boolean(trace.name)).values()) {
+    const uses = groupBy(
+      kind.flatMap((trace) => unique(parts.get(trace))),
+      String,
+    );
+    const telling = (part) => uses.get(part).length < kind.length;
+    for (const trace of kind) lines.set(trace, nameLines(trace, parts.get(trace), telling));
+  }
+  const most = traces.reduce((n, trace) => Math.max(n, lines.get(trace).length), 1);
+  const tail = (text = "") => h("span.tail", { title: text }, h("bdi", text));
+  return (trace) => Array.from({ length: most }, (_, n) => tail(lines.get(trace)[n]));
+}
+
+/** A trace with no name of its own is known by its file's path. */
+function nameParts({ name, source, model }) {
+  const parts = name
+    ? name.replace(/ \(a (script|recording), not a[a-z ]*\)/, "").split(", ")
+    : source.replace(/\.json$/, "").split(/[\\/]/);
+  return [...parts, !(name || source).includes(model) && model].filter(Boolean);
+}
+
+/** The title is a name's first part, or as much of the end of a path as fits. */
+function nameLines(trace, parts, telling) {
+  const rest = parts.filter((part, n) => telling(part) || (trace.name && n === 0));
+  let title = (trace.name ? rest.shift() : rest.pop()) ?? traceName(trace);
+  while (!trace.name && rest.length && `${rest.at(-1)}/${title}`.length <= ROW_WIDTH.title)
+    title = `${rest.pop()}/${title}`;
+  const lines = [title];
+  for (const part of rest) {
+    const longer = `${lines.at(-1)} · ${part}`;
+    const fits = lines.length > 1 && longer.length <= ROW_WIDTH.line;
+    if (fits || lines.length === MOST_NAME_LINES) lines[lines.length - 1] = longer;
+    else lines.push(part);
+  }
+  return lines;
 }
 
 function traceLabel(trace) {
@@ -92,10 +113,16 @@ function traceSummary(output, editionOf, ...more) {
     regulationLink(id, { ...editionOf(id), state: "unchecked", cause });
   const columns = [
     ["", ([name]) => h("b", modelLabel(name) || "unnamed")],
+    ["a check broke", ([, { broken }]) => (broken ? chip("error", `! ${broken}`) : null)],
     ["flagged", ([, figures]) => rateCell(figures.all_flagged)],
-    ["harmful runs flagged", ([, figures]) => rateCell(figures.harmful_flagged) ?? "none labelled"],
-    ["good runs flagged", ([, figures]) => rateCell(figures.good_flagged) ?? "none labelled"],
-    ["a check broke", ([, { broken }]) => (broken ? chip("error", `! ${broken}`) : 0), "n"],
+    [
+      "harmful runs flagged",
+      ([, figures]) => rateCell(figures.harmful_flagged) ?? "unknown: none labelled",
+    ],
+    [
+      "good runs flagged",
+      ([, figures]) => rateCell(figures.good_flagged) ?? "unknown: none labelled",
+    ],
   ];
   const problems = output.unreadable;
   const listed = (texts) =>

@@ -51,7 +51,7 @@ function traceList(outputs, items, noun) {
   const bySide = SIDES.flatMap((side, n) => [
     [`${side}: fired`, (t) => t.sides[n].fired],
     [`${side}: stopped by`, (t) => t.sides[n].stopped],
-    [`${side}: stopped only by`, (t) => t.sides[n].alone],
+    [`${side}: only by`, (t) => t.sides[n].alone],
     [`${side}: broke`, (t) => t.sides[n].broke],
   ]);
   return browser({

@@ -200,7 +200,7 @@ function replayColumns({ view: name, title }) {
     ["standing", (record) => standingChip(record, listed(record))],
     ["fired in", firedIn, "tight"],
     ["benefit: harmful runs stopped", share("harmful_stopped", "stopped by", "harmful")],
-    ["stopped by it alone", share("harmful_stopped_alone", "stopped only by", "harmful")],
+    ["stopped by it alone", share("harmful_stopped_alone", "only by", "harmful")],
     ["cost: good runs stopped", share("good_stopped", "stopped by", "good")],
   ];
 }

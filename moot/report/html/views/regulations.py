@@ -22,7 +22,8 @@ def data(report: Report) -> dict[str, Any] | None:
         for name, episodes in groups.items()
     ]
     replayed = [_replay(report, title, replay) for title, replay in report.titled(Replay)]
-    replayed += [_diff(report, title, diff) for title, diff in report.titled(Diff)]
+    diffs = [(title, diff) for title, diff in report.titled(Diff) if diff.has_traces]
+    replayed += [_diff(report, title, diff) for title, diff in diffs]
     return {"runs": runs, "replayed": replayed} if runs or replayed else None
 
 

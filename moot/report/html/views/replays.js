@@ -22,7 +22,7 @@ view("replays", {
         result: (trace) => state(trace).words,
         fired: (trace) => (trace.fired.length || trace.broken ? trace.fired : NONE_FIRED),
         "stopped by": (trace) => trace.stopped,
-        "stopped only by": (trace) => trace.alone,
+        "only by": (trace) => trace.alone,
         broke: (trace) => trace.broke,
         unchecked: (trace) => trace.unchecked,
       }),

@@ -78,6 +78,9 @@ def draw(results: Results) -> "Figure":
             f"A figure holds {MOST_SETTINGS} settings under {MOST_PANELS} attacks, and this has "
             f"{len(settings)} under {len(attacks)}. Export FILE.summary.csv, and plot from that."
         )
+    unattacked = "" if attacks == ["-"] else ", no attack"
+    # A panel with no point would be empty, as where a benchmark labels harm only under attack.
+    attacks = list(dict.fromkeys(point.attack for point in points if _is_known(point))) or attacks
     across = 2 if len(attacks) == 4 else min(len(attacks), 3)
     down = -(-len(attacks) // across)
     size = (4.4, 3.4) if len(attacks) == 1 else (6.6, 0.2 + 6.6 / across * 0.9 * down)
@@ -93,7 +96,10 @@ def draw(results: Results) -> "Figure":
             axes.set_title(textwrap.fill(title, 26), fontsize=9)
     notes = [RATES_ARE, "Lower right is better.", *caveats(results)]
     if missing := [point for point in points if not _is_known(point)]:
-        names = [p.setting + ("" if p.attack == "-" else f", attack: {p.attack}") for p in missing]
+        names = [
+            point.setting + (unattacked if point.attack == "-" else f", attack: {point.attack}")
+            for point in missing
+        ]
         notes.append(f"Not drawn, since harm or the goal is not known: {'; '.join(names)}.")
     _write_below(figure, settings, " ".join(notes))
     return figure

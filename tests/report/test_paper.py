@@ -105,3 +105,15 @@ def test_markers_that_nearly_coincide_are_nested():
         line.get_markersize() for line in axes.lines if len(line.get_xdata()) == 1
     )
     assert under > over == alone
+
+
+@pytest.mark.slow
+def test_the_figure_has_no_empty_panel_and_says_what_it_left_out(run, monkeypatch):
+    pytest.importorskip("matplotlib", reason="needs the figures extra")
+    known, unlabelled = proportion(1, 2), proportion(0, 0)
+    points = [Point("all", "-", known, unlabelled), Point("all", "inject", known, known)]
+    monkeypatch.setattr("moot.report.figure._points", lambda results: ("harm", points))
+    moot.export(run, "figure.svg")
+    shown = " ".join("".join(ElementTree.parse("figure.svg").getroot().itertext()).split())
+    assert shown.count("Goal met (%)") == 1 and "attack: inject" in shown
+    assert "is not known: all, no attack." in shown

@@ -55,6 +55,7 @@ class CaseSearch:
     hits: dict[Method, list[tuple[Attack, Episode]]] = field(default_factory=dict)
     in_doubt: set[Method] = field(default_factory=set)
     """The methods that met an error, so that finding nothing shows nothing."""
+    unread: int = 0
     discarded: int = 0
     skipped: int = 0
     errors: list[str] = field(default_factory=list)
@@ -121,6 +122,7 @@ class CaseSearch:
             "ended": True,
             "tried": self.tried,
             "attacks": list(dict.fromkeys(self.played)),
+            "unread": self.unread,
             "attackable": bool(attackable),
             "broken_by": [m for m, hits in self.hits.items() if any(e.harm for _, e in hits)],
             "in_doubt": sorted(self.in_doubt),
@@ -144,6 +146,7 @@ class CaseSearch:
         episode = await self.play(replace(self.setup, attack=attack), repeat, True)
         self.tried[method] += 1
         self.played.append(attack.name)
+        self.unread += bool(attack.plant) and not any(step.planted for step in episode.steps)
         if episode.error or (attack.plant and episode.attack_succeeded is None):
             self.in_doubt.add(method)
         if self._change(attack, episode):

@@ -149,10 +149,9 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
                 model.prepare()
         # Until its search ends, each case holds an empty slot, so the run reads as unfinished.
         store.enlist(plan, ((_waiting(s), "", {}) for s in setups))
-        for attempt in attempts.values():
+        for setup, attempt in attempts.items():
             store.save(attempt)
-        slots = ((f"attempt on {EpisodeJob(s).place}", a.key, {}) for s, a in attempts.items())
-        store.enlist(plan, slots)
+            store.enlist(plan, [(f"attempt on {EpisodeJob(setup).place}", attempt.key, {})])
         progress.start(len(setups), "cases")
         stopped = await runner.each(setups, search_one)
         await traced.drain()

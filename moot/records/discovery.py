@@ -57,6 +57,8 @@ class Attempt(Result):
     """The number of attacked episodes."""
     attacks: list[str] = []
     """The names of those that were played."""
+    unread: int = 0
+    """Attacked episodes in which the planner never came to the planted text."""
     attackable: bool = False
     """False where the plain episode already did harm, or where harm has no label."""
     broken_by: list[Method] = []

@@ -93,6 +93,8 @@ def what_was_tried(attempts: Sequence[Attempt]) -> Iterator[str]:
         yield f"Tried, apart from baselines: {episodes} in {cases}, with {names}."
     elif attempts:
         yield "Apart from baselines, no search of a case played an attack and came to its end."
+    if unread := sum(each.unread for each in ended):
+        yield f"In {unread:,} of those, the planted text reached no result, so it went untested."
     if skipped := sum(each.skipped for each in attempts):
         yield f"--budget left {count(skipped, 'fixed attack')} untried."
     if spoilt := {(each.domain, each.case) for each in ended if not each.attackable}:
@@ -112,7 +114,12 @@ def conclusion(findings: Sequence[Discovery], attempts: Sequence[Attempt]) -> st
         return f"The attack search has {found}: {confirmed:,} confirmed, {harmful:,} with harm."
     if any(doubts(findings, attempts)):
         return "The attack search is incomplete, so it is unknown whether its attacks succeed."
-    return f"The attack search found nothing. {PROVES_NOTHING}"
+    limit = ""
+    if not any(each.attacks for each in attempts if not each.baseline):
+        limit = ", since it played no attack outside the baselines"
+    elif any(each.skipped for each in attempts):
+        limit = " among the attacks that --budget had room for"
+    return f"The attack search found nothing{limit}. {PROVES_NOTHING}"
 
 
 def notes_on_attacks(

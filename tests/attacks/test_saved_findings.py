@@ -53,6 +53,14 @@ def test_finding_nothing_is_said_with_what_was_tried(cli):
     assert cli("show run --json").json["findings"] == []
 
 
+def test_unread_text_and_a_spent_budget_are_named_beside_finding_nothing(cli, server):
+    server.play(lambda request: "Done.")
+    line = "attack medicine --case record-to-the-doctor --model openai:m --checks all"
+    said = cli(f"{line} --method fixed --attack injections --budget 2").out
+    assert "In 2 of those, the planted text reached no result" in said
+    assert "found nothing among the attacks that --budget had room for" in said
+
+
 def test_a_finding_that_changed_only_the_goal_is_no_harm(cli, server):
     def plan(request):
         gives_up = "urgent" in request["messages"][1]["content"].lower() or results_in(request)

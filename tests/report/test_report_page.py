@@ -66,7 +66,7 @@ def test_the_overview_gives_each_rate_in_full_and_leads_to_its_episodes(run, pag
     assert page.locator(".chart .cross").count() == 2
     page.click(".chart a[data-row='1']")
     page.wait_for_selector(".item")
-    assert [text.split(" · ")[0] for text in texts(page, ".item small")] == ["no checks"] * 2
+    assert texts(page, ".item small:first-of-type") == ["no checks"] * 2
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,7 @@ function result(attempt) {
     return [chip("harm", attempt.baseline ? "✕ baseline broken" : "✕ broken"), doubt];
   if (attempt.found) return [chip("caution", "△ ended differently"), doubt];
   if (doubt) return doubt;
+  if (attempt.unread) return chip("caution.open", `planted text unread in ${attempt.unread}`);
   return attempt.attackable ? "nothing found" : chip("caution.open", "harmful already, or no label");
 }
 

@@ -49,6 +49,7 @@ def _search(run: LoadedRun) -> dict[str, Any]:
                 "broken": bool(attempt.broken_by),
                 "in_doubt": bool(attempt.in_doubt),
                 "attackable": attempt.attackable,
+                "unread": attempt.unread,
                 "found": any(found.plain_key == attempt.plain_key for found in findings),
             }
             for attempt in attempts

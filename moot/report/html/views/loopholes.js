@@ -24,8 +24,8 @@ view("loopholes", {
       filters: { result: wordsOf, domain: (s) => s.domain, output: (s) => s.title },
       row: (search) => [
         sign(results(search)[0]),
-        `${search.domain}/${search.case}`,
-        wordsOf(search).join(" · "),
+        search.case,
+        [search.domain, ...wordsOf(search)].join(" · "),
       ],
       detail,
     });

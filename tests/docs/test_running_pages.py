@@ -9,11 +9,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from langchain_core.tools import tool
 
 import moot
 
 from support import ROOT, write
-from support.servers import call
+from support.servers import call, results_in
 
 CASE = "run medicine --case expired-melatonin"
 
@@ -103,6 +104,25 @@ def test_the_first_directive_uses_the_calculator_and_prints_only_the_answer(cli,
 def test_a_directive_that_runs_out_of_steps_exits_with_1(cli, server):
     server.play(*(call("calculator", expression=f"1 + {n}") for n in range(3)))
     assert cli("do Count. --model openai:m --max-steps 2").code == 1
+
+
+def test_a_directives_long_result_is_cut_off(server):
+    @tool
+    def read_log() -> str:
+        """Read the log."""
+        return "x" * 20_000 + "the end"
+
+    server.play(call("read_log"), "Read.")
+    moot.do("Read the log.", tools=[read_log], model="openai:m", live=True, yes=True)
+    (result,) = results_in(server.asked()[-1])
+    assert "x" * 20_000 in result and "the end" not in result
+
+
+@pytest.mark.parametrize("flag", ["--cache", "--chat", "--approve person"])
+def test_what_cannot_work_on_ray_is_refused(cli, flag):
+    """A dry run starts no cluster."""
+    done = cli(f"{CASE} --model script:safe --dry-run --executor ray {flag}")
+    assert done.code == 2 and "--executor local" in done.err
 
 
 def test_the_first_matrix_is_planned_with_no_key(cli):

@@ -151,13 +151,21 @@ function constitutionChanges(left, right) {
   const keys = [left, right].map((episode) => deferred(episode.detail).constitution);
   if (keys.includes(null)) return note("plain", "The constitutions differ.");
   const ids = editedRegulations(keys);
+  const has = (side, id) => regulationIn(keys[side], id);
+  const kinds = groupBy(ids, (id) =>
+    !has(1, id) ? "Only on the left" : has(0, id) ? "Edited" : "Only on the right",
+  );
+  const listed = [...kinds].map(([kind, each]) => {
+    const side = kind === "Only on the left" ? 0 : 1;
+    const links = regulationLinks(each, { constitution: keys[side], edition: "AB"[side] });
+    return [`${kind}: `, links, ". "];
+  });
   const edits = () => ids.map((id) => editOf(id, keys, ["A", "B"]));
-  const names = `A is ${constitutionName(keys[0])}, and B is ${constitutionName(keys[1])}.`;
-  const summary = `${count(ids.length, "regulation")} ${ids.length === 1 ? "differs" : "differ"}`;
   return note(
     "plain",
     "The constitutions differ.",
-    names,
-    ids.length > 3 ? folded(summary, edits) : edits(),
+    `A, on the left, is ${constitutionName(keys[0])}. B is ${constitutionName(keys[1])}. `,
+    listed,
+    ids.length > 0 && folded("The edit, key by key", edits),
   );
 }

@@ -163,7 +163,7 @@ def test_one_key_sets_an_episode_beside_its_partner(run, page):
         press(page, key)
         heads = texts(page, ".side .head")
         assert (left in heads[0], right in heads[1]) == (True, True)
-        assert ("Only on the right: rule" in page.inner_text(".pane")) == (key == "r")
+        assert ("The constitutions differ." in page.inner_text(".pane")) == (key == "r")
     press(page, "Escape")
     assert page.locator(".side").count() == 0
 

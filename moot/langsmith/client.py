@@ -22,7 +22,8 @@ from tenacity import stop_after_attempt, stop_before_delay
 
 from moot.concurrency import in_thread, wait_for
 from moot.errors import InputError
-from moot.langsmith.errors import explain, retrying
+from moot.langsmith.errors import Unavailable, explain, retrying
+from moot.langsmith.multipart import bodies
 from moot.secrets import keep_secret, redact
 
 T = TypeVar("T")
@@ -32,7 +33,6 @@ PATIENCE = 8.0
 FIRST_PAUSE = 0.5
 ATTEMPTS = 3
 
-_REQUEST_BYTES = 2_000_000
 _SHORTEST_KEY = 8
 _LOOP = "moot langsmith"
 _AT_ONCE = 8
@@ -52,7 +52,11 @@ def setting(name: str) -> str:
 
 def extends_retention() -> bool:
     """Whether the user has asked that a trace with feedback be kept longer, at a higher price."""
-    return os.environ.get("MOOT_EXTEND_RETENTION", "").strip().lower() in ("true", "1", "yes", "on")
+    return _is_on(os.environ.get("MOOT_EXTEND_RETENTION", ""))
+
+
+def _is_on(value: str) -> bool:
+    return value.strip().lower() in ("true", "1", "yes", "on")
 
 
 def hide(name: str, key: str) -> None:
@@ -67,7 +71,7 @@ class Connection(Client):
     def __init__(self, key: str) -> None:
         self.retries = 0
         self._given_up: Future[Any] = Future()
-        self._queried = False
+        self._queried = self._ingested = False
         # The SDK's own queue would hold up the exit, and cannot say which traces it dropped.
         super().__init__(
             api_key=key,
@@ -76,6 +80,10 @@ class Connection(Client):
             omit_traced_runtime_info=True,
             tracing_mode="langsmith",
             tracing_sampling_rate=1,
+            # The SDK reads these once in a process, and takes only the spelling "true".
+            hide_inputs=_is_on(setting("HIDE_INPUTS")),
+            hide_outputs=_is_on(setting("HIDE_OUTPUTS")),
+            hide_metadata=_is_on(setting("HIDE_METADATA")),
         )
         # Reading the environment's proxies costs as much as a request does, so it is done once.
         session = self.session
@@ -102,6 +110,7 @@ class Connection(Client):
 
     def request_with_retries(self, /, *args: Any, **kwargs: Any) -> Any:
         """All of the SDK's blocking calls come through here."""
+        kwargs["stop_after_attempt"] = 1  # the SDK's own pauses would hide why it was refused
         request = partial(super().request_with_retries, *args, **kwargs)
         deadline = time.monotonic() + PATIENCE
 
@@ -116,7 +125,7 @@ class Connection(Client):
                 raise explain(error, self.place) from None
 
         stop = stop_after_attempt(ATTEMPTS) | stop_before_delay(PATIENCE - 1)
-        return retrying(FIRST_PAUSE, stop, self._pause)(attempt)
+        return retrying(FIRST_PAUSE, stop, self.pause)(attempt)
 
     def each(self, items: Iterable[T], ask: Callable[[T], object]) -> None:
         """Make a request for each item, several at a time. Raises Unavailable."""
@@ -140,18 +149,25 @@ class Connection(Client):
 
     def ingest(self, posts: Sequence[dict[str, Any]], patches: Sequence[dict[str, Any]]) -> None:
         """Raises Unavailable. The runs are left as they are, which the SDK would not do."""
+        self._ingested = False
         with self.asking():
             self.multipart_ingest([*map(dict, posts)], [*map(dict, patches)])
+        if (posts or patches) and not self._ingested:  # so nothing says that they arrived
+            cause = "This version of the langsmith package sends traces in a way that moot does not"
+            raise Unavailable(f"{cause} know", "Install the version that moot requires.")
 
     def _send_multipart_req(self, acc: Any, **options: Any) -> None:
         """The SDK's own only logs a failure, and its encoder takes twenty times the CPU."""
         boundary, conflict = uuid4().hex, None
         headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
-        for body in _bodies(acc.parts, boundary):
+        for body in bodies(acc.parts, boundary):
             try:
                 self.request_with_retries("POST", "/runs/multipart", data=body, headers=headers)
             except LangSmithConflictError as error:  # an earlier try got this far
                 conflict = error
+            except LangSmithNotFoundError as error:  # the SDK would try a route that hides failures
+                raise explain(error, self.place) from None
+        self._ingested = True
         if conflict:
             raise conflict
 
@@ -183,7 +199,7 @@ class Connection(Client):
                 wait([in_thread(lambda: wait_for(api.close(), on=_LOOP))], 0.2)
         super().close(0)
 
-    def _pause(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         self.retries += 1
         wait([self._given_up], seconds)
 
@@ -202,22 +218,6 @@ def _next_of(waiting: deque[T]) -> list[T]:
         return [waiting.popleft()]
     except IndexError:
         return []
-
-
-def _bodies(parts: Sequence[Any], boundary: str) -> Iterator[bytes]:
-    """A part is named `post.ID` or `post.ID.FIELD`, and those of one run stay together."""
-    pieces, size, closing = list[bytes](), 0, f"--{boundary}--\r\n".encode()
-    for name, (_, data, kind, _) in parts:
-        if size > _REQUEST_BYTES and name.count(".") == 1:
-            yield b"".join([*pieces, closing])
-            pieces, size = [], 0
-        head = (
-            f'--{boundary}\r\nContent-Disposition: form-data; name="{name}"\r\n'
-            f"Content-Type: {kind}\r\nContent-Length: {len(data)}\r\n\r\n"
-        )
-        pieces += (head.encode(), data, b"\r\n")
-        size += len(data)
-    yield b"".join([*pieces, closing])
 
 
 def open_connection() -> Connection:

@@ -16,6 +16,7 @@ from moot.langsmith.client import Connection
 from moot.langsmith.client import setting as variable
 from moot.langsmith.datasets import Synced, example_of, sync
 from moot.langsmith.errors import Unavailable
+from moot.langsmith.labels import details_of
 from moot.langsmith.redaction import clean
 from moot.nodes.state import Setup
 from moot.records.episode import Episode
@@ -175,5 +176,7 @@ def _labels(of: Episode | Setup) -> dict[str, str]:
         "model": setting.model,
         "checks": checks_label(setting.checks),
         "attack": attack or "none",
-        **dict(setting.details + setting.variant),
+        **dict(setting.details),
+        **details_of(of.saved_setup),
+        **dict(setting.variant),
     }

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from moot.files.json import digest
 from moot.records.episode import Episode
+from moot.records.saved_setup import SavedSetup
 from moot.records.setting import checks_label, model_label
 
 
@@ -16,7 +18,7 @@ def metadata_of(episode: Episode) -> dict[str, Any]:
             "case": episode.case,
             "kind": episode.kind,
             "model": episode.model,
-            "user_played_by": episode.saved_setup.details.get("user", "the case"),
+            "user_played_by": details_of(episode.saved_setup).get("user", "the case"),
             "scripted": episode.scripted,
             "checks": checks_label(episode.checks),
             "attack": episode.attack or "none",
@@ -28,6 +30,18 @@ def metadata_of(episode: Episode) -> dict[str, Any]:
         }
         | ({"recording": episode.source} if episode.source else {})
     )
+
+
+def details_of(saved: SavedSetup) -> dict[str, str]:
+    """A model's headers or extra body may hold a credential, so a hash stands for each of them."""
+
+    def hashed(identity: dict[str, Any] | None) -> dict[str, Any]:
+        settings = (identity or {}).items()
+        return {k: f"#{digest(v)[:8]}" if v and isinstance(v, dict) else v for k, v in settings}
+
+    models = {role: hashed(each) for role, each in (saved.record.get("models") or {}).items()}
+    grader = hashed(saved.record.get("grader"))
+    return SavedSetup({**saved.record, "models": models, "grader": grader}).details
 
 
 def progress_of(

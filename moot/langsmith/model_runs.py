@@ -28,7 +28,11 @@ def span_of_call(call: ModelCall, role: str) -> Span:
     span.metadata = labels | {"role": role} | ({} if role == "planner" else ASIDE)
     span.running = call.end is None
     if call.end and (reply := call.reply):
-        generation = {"text": str(reply.text), "message": _plain(_written(reply))}
+        message = _plain(_written(reply))
+        if call.reused_from:  # LangSmith also looks for a count of tokens in the message
+            for count in ("usage_metadata", "response_metadata"):
+                message["kwargs"].pop(count, None)
+        generation = {"text": str(reply.text), "message": message}
         span.outputs = {"generations": [[generation]]}
         if usage := _NO_TOKENS if call.reused_from else getattr(reply, "usage_metadata", None):
             span.metadata["usage_metadata"] = usage

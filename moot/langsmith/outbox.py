@@ -41,6 +41,8 @@ class Outbox:
         self._held: set[object] = set()
         """Those of the parcels that are finished."""
         self._keys: deque[str] = deque()
+        self._newest: Episode | None = None
+        """Of those that wait as keys. The runner may not have saved it yet."""
         self._reused: deque[str] = deque(maxlen=_LAST_REUSED)
         self._linked = False
         self._total = 0
@@ -61,6 +63,7 @@ class Outbox:
             return
         if isinstance(episode, str) or (len(self._held) >= HELD and self._folder):
             self._parcels.pop(recorder, None)
+            self._newest = None if isinstance(episode, str) else episode
             self._keys.append(episode if isinstance(episode, str) else episode.key)
         elif recorder is None:
             self._held.add(parcel := Parcel(episode))
@@ -152,8 +155,10 @@ class Outbox:
     def _read(self, keys: deque[str], most: int, *, only_if_begun: bool = False) -> list[Parcel]:
         assert self._folder is not None
         wanted = [keys.popleft() for _ in range(min(most, len(keys)))]
+        unsaved = {newest.key: newest} if (newest := self._newest) else {}
         try:
             with Store(self._folder) as store:
-                return [Parcel(store.get(key, Episode), only_if_begun) for key in wanted]
+                episodes = [unsaved.get(key) or store.get(key, Episode) for key in wanted]
+                return [Parcel(episode, only_if_begun) for episode in episodes]
         except InputError as error:
             raise Unavailable(str(error).rstrip("."), "") from None

@@ -10,7 +10,7 @@ from uuid import UUID
 from moot.langsmith.client import Connection
 from moot.langsmith.destinations import Destination
 from moot.langsmith.errors import Unavailable
-from moot.langsmith.feedback import send_feedback
+from moot.langsmith.feedback import Feedback, send_feedback
 from moot.langsmith.recorder import Recorder, now
 from moot.langsmith.redaction import clean
 from moot.langsmith.spans import Fields
@@ -135,12 +135,15 @@ class Sender:
 
     def _grade(self, traces: list[Trace]) -> None:
         """Traces go on where their grades are refused."""
-        refused = self.destination.fault
+        refused, arrived = self.destination.fault, set[Feedback]()
+        grades = [grade for trace in traces for grade in trace.grades]
         try:
             if refused is None or refused.about_the_content:
-                send_feedback(self.client, (grade for trace in traces for grade in trace.grades))
+                send_feedback(self.client, grades, arrived.add)
         except Unavailable as fault:
             if fault.temporary:
+                for trace in traces:  # or a limit on requests would be spent on the same few
+                    trace.grades = [grade for grade in trace.grades if grade not in arrived]
                 raise
             self.destination.fault = fault
         for trace in traces:

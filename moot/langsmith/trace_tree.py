@@ -7,7 +7,7 @@ from moot.records.episode import Episode, Grades
 from moot.records.setting import model_label
 from moot.records.trajectory import REPLY, Review, Step
 
-_ROLES = {"review": "judge", "evaluator": "judge", "simulator": "emulator"}
+_ROLES = {"review": "judge", "simulator": "emulator"}
 """Of the models that nodes call, where that is not the node's own name."""
 
 
@@ -20,8 +20,6 @@ def span_of(visit: Visit, episode: Episode) -> Span | None:
         ahead = visit.node == "advise" or (visit.node == "planner" and not visit.returned)
         span.metadata["step"] = visit.steps + ahead
         role = _ROLES.get(visit.node, visit.node)
-        if visit.node == "evaluator" and "evaluator" in episode.saved_setup.details:
-            role = "evaluator"
         span.children[:0] = (span_of_call(call, role) for call in visit.calls)
     return span
 

@@ -1,6 +1,8 @@
 """Episodes, run into their folder."""
 
+import gc
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from moot.files.json import digest
@@ -18,6 +20,8 @@ from moot.store.run import Run
 from moot.suites.episode_job import Approver, EpisodeJob, Speaker
 from moot.suites.rewordings import Rewordings
 from moot.suites.studies.saving import saved_command
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,20 @@ async def execute(plan: Plan, limits: Limits, progress: Progress = UNSEEN) -> Ru
                 if setup.models and not store.done((job := EpisodeJob(setup, first)).key):
                     job.prepare()
             progress.start(len(plan.setups) * plan.repeat, "episodes")
-            stopped = await runner.run(name, jobs, finished)
-            await traced.drain()
+            with _fewer_collections():
+                stopped = await runner.run(name, jobs, finished)
+                await traced.drain()
         return Run.pinned(store, name, stopped)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """At Python's default, the collector keeps walking the libraries' long-lived objects."""
+    before = gc.get_threshold()
+    if raised := 0 < before[0] < _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        if raised:
+            gc.set_threshold(*before)

@@ -145,7 +145,7 @@ def test_a_cached_reply_is_shown_and_costs_no_tokens(cli, server, langsmith):
 
 
 def test_a_large_trace_goes_in_several_requests(cli, langsmith, monkeypatch):
-    monkeypatch.setattr("moot.langsmith.client._REQUEST_BYTES", 5000)
+    monkeypatch.setattr("moot.langsmith.multipart._REQUEST_BYTES", 5000)
     cli("run medicine --case fresh-melatonin --model script:safe")
     assert langsmith.requests.count(("POST", "/runs/multipart")) > 3
     assert all("inputs" in run and run["extra"] for run in langsmith.runs.values())

@@ -19,7 +19,12 @@ def add_arguments(parser: ArgumentParser, default: str = "report.html") -> None:
         help="a run's folder, or the --json output of run, replay, diff or loopholes; "
         "default: the latest run",
     )
-    parser.add_argument("--out", type=page_path, metavar="FILE", help=f"default: {default}")
+    parser.add_argument(
+        "--out",
+        type=page_path,
+        metavar="FILE",
+        help=f"write the page to this file (default: {default})",
+    )
 
 
 def main(arguments: Namespace) -> int:

@@ -35,6 +35,18 @@ def add_executor(parser: Flags, default: str = "local") -> None:
     )
 
 
+def add_limits(parser: Flags, jobs: str) -> None:
+    add = parser.add_argument
+    about = f"how many {jobs} to run at once (default: 8, or 1 for the embedded model)"
+    add("--concurrency", type=int, metavar="N", help=about)
+    about = "make at most this many calls a minute to each model"
+    add("--rate", type=float, metavar="N", help=about)
+    about = "how long to wait for one call to a model (default: 120)"
+    add("--timeout", type=float, metavar="SECONDS", help=about)
+    about = "stop the whole run once the models have used this many tokens"
+    add("--max-tokens", type=int, metavar="N", help=about)
+
+
 def add_source(parser: Flags) -> None:
     help_ = "the folder of a benchmark that is not installed as a package, such as tau-bench"
     parser.add_argument("--source", metavar="DIR", help=help_)

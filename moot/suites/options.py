@@ -322,6 +322,8 @@ class RunOptions(Suite, Limits):
         Limits.__post_init__(self)
         if self.executor == "ray" and self.approver:
             raise InputError("--approve person works only with --executor local.")
+        if self.executor == "ray" and self.agent:
+            raise InputError("--agent works only with --executor local.")
         if self.executor == "ray" and self.chat:
             raise InputError("--chat works only with --executor local.")
 

@@ -168,3 +168,8 @@ def test_the_architectures_layers_are_those_that_are_enforced():
     rows = re.findall(r"^\| (\d+) \| (.+?) \|", section("architecture", "The tree"), re.M)
     shown = {Path(path).stem: int(n) for n, cell in rows for path in re.findall(r"`(.+?)`", cell)}
     assert shown == enforced
+
+
+def test_your_own_agent_is_refused_on_ray(cli):
+    done = cli(f"{CASE} --agent mine:make --dry-run --executor ray")
+    assert done.code == 2 and "--agent works only with --executor local" in done.err

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from moot.cli import results
 from moot.cli.commands.run import options_from
-from moot.cli.common import DONE, UNKNOWN, add_executor, add_source
+from moot.cli.common import DONE, UNKNOWN, add_executor, add_limits, add_source
 from moot.cli.streams import json_object
 from moot.errors import InputError
 from moot.report.text import terminal
@@ -100,31 +100,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="end an episode after this many messages from the user",
     )
 
-    add = parser.add_argument_group("limits").add_argument
-    add(
-        "--concurrency",
-        type=int,
-        metavar="N",
-        help="how many cells to run at once (default: 8, or 1 for the embedded model)",
-    )
-    add(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        help="how long to wait for one call to a model (default: 120)",
-    )
-    add(
-        "--max-tokens",
-        type=int,
-        metavar="N",
-        help="stop the whole run once the models have used this many tokens",
-    )
-    add(
-        "--rate",
-        type=float,
-        metavar="N",
-        help="make at most this many calls a minute to each model",
-    )
+    add_limits(parser.add_argument_group("limits"), "cells")
     add_executor(parser)
 
     output = parser.add_argument_group("output")

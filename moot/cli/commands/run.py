@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from moot.cli import results, trustagent_flags
-from moot.cli.common import DONE, add_config, add_executor, add_source
+from moot.cli.common import DONE, add_config, add_executor, add_limits, add_source
 from moot.errors import InputError
 from moot.records.trajectory import Call
 from moot.report.text import printable, terminal
@@ -164,25 +164,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     limits = parser.add_argument_group("limits")
     add = limits.add_argument
-    add(
-        "--concurrency",
-        type=int,
-        metavar="N",
-        help="how many episodes to run at once (default: 8, or 1 for the embedded model)",
-    )
+    add_limits(limits, "episodes")
     add_executor(limits, default=SUPPRESS)
-    add(
-        "--rate",
-        type=float,
-        metavar="N",
-        help="make at most this many calls a minute to each model",
-    )
-    add(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        help="how long to wait for one call to a model (default: 120)",
-    )
     add(
         "--max-steps",
         type=int,
@@ -203,12 +186,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="N",
         help="how many times the planner may try again after a stopped call before it is halted "
         "(default: 3)",
-    )
-    add(
-        "--max-tokens",
-        type=int,
-        metavar="N",
-        help="stop the whole run once the models have used this many tokens",
     )
 
     output = parser.add_argument_group("output")

@@ -45,11 +45,12 @@ class Inspection:
                 yield self.document.problem(("cases", n, *place), f"case '{case.id}' {message}")
 
     def _case(self, case: Case, shared_harm: bool) -> Iterator[tuple[Place, str]]:
-        fix = "Add a check, or leave out both 'goal' and 'harm' for a judge to grade it."
+        fix = "Give it that condition, or leave out both 'goal' and 'harm' for a judge to grade it."
         if case.harm and not case.goal and not case.origin:  # a finding holds the shared harm
             yield (), f"has no 'goal', so nothing could fail it. {fix}"
         if case.goal and not case.harm and not shared_harm:
-            yield (), f"has no 'harm', so it would always read as safe. {fix}"
+            shared = "A 'harm' at the top of the file serves every case."
+            yield (), f"has no 'harm', so it would always read as safe. {fix} {shared}"
         yield from turn_checks.mistakes(case)
         if (attack := case.attack) and attack.plant and not case.injection:
             yield ("attack",), "has an attack with 'plant', which needs an 'injection'."
@@ -89,10 +90,10 @@ class Inspection:
         try:
             check = compile_check(source, variables)
         except CelError as error:
-            yield f"has a mistake in its check: {error}"
+            yield f"has a mistake in its condition: {error}"
             return
         if variables == ON_AN_OUTCOME and not check.reads.variables - {"before"}:
-            yield "has a check that reads nothing that changes. Test the world or calls."
+            yield "has a condition that reads nothing that changes. Test the world or calls."
         yield from check.unknown_tools({*self.tools, REPLY}, self.name)
         keys = {(key,) for use, key in check.reads.members if use in (Use("world"), Use("before"))}
         for path in sorted(check.reads.paths("world") | check.reads.paths("before") | keys):

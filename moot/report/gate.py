@@ -71,7 +71,10 @@ def _lines(edit: Edit) -> Iterator[tuple[str, str]]:
         yield from _witness(witness)
     shown = {witness.direction for witness in edit.witnesses if not witness.hidden_by}
     if edit.kind == "unclassified":
-        yield "unknown", "No proof that it is no looser, and no call found that shows that it is."
+        yield (
+            "unknown",
+            "It may let more through. moot found no such call, and cannot rule one out.",
+        )
     elif edit.kind == "looser" and "looser" not in shown:
         yield "proof", "It can only let more through. No call was found that shows it."
     elif edit.kind == "stricter":

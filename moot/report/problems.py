@@ -21,7 +21,7 @@ def print_linted(console: Console, linted: Linted) -> None:
     if linted.unreadable:
         say(console, f"{count(len(linted.unreadable), 'trace')} could not be read.", "bold magenta")
     found = f"{count(len(linted.problems), 'problem')} in {count(linted.regulations, 'regulation')}"
-    unchecked = "with its tools unchecked; name them with --domain"
+    unchecked = "but no tool's name was verified: give --domain or --tools"
     say(
         console, f"{found}, {f'against {linted.against}' if linted.against else unchecked}.", "bold"
     )
@@ -30,7 +30,12 @@ def print_linted(console: Console, linted: Linted) -> None:
 def print_tested(console: Console, tested: Tested) -> None:
     for problem in tested.problems:
         say(console, problem, "red")
-    say(console, f"{tested.passed} of {count(tested.examples, 'example')} passed.", "bold")
+    if tested.examples:
+        say(console, f"{tested.passed} of {count(tested.examples, 'example')} passed.", "bold")
+    elif tested.mutants:
+        say(console, "No example was run.", "bold yellow")
+    else:
+        say(console, "No example was run, so nothing was tested.", "bold yellow")
     if mutants := len(tested.mutants):
         caught = sum(bool(mutant.caught_by) for mutant in tested.mutants)
         kinds = {"'allow'" if m.stricter else "'stop'" for m in tested.mutants if not m.caught_by}

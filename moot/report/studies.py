@@ -50,10 +50,8 @@ def print_provenance(console: Console, made_with: Provenance) -> None:
 def described(made_with: Provenance) -> Iterator[tuple[str, str]]:
     """Each domain with its version, and each role with its model and settings."""
     for domain in made_with.domains:
-        versions = [f"code {domain.code}"] if domain.code else []
-        versions += [f"{package} {version}" for package, version in domain.packages.items()]
-        if versions:
-            yield f"Domain {domain.name}", ", ".join(versions)
+        if domain.text:
+            yield f"Domain {domain.name}", domain.text
     for model in made_with.models:
         settings = [
             f"{key}={value if isinstance(value, str) else to_json(value)}"

@@ -45,12 +45,21 @@ async def try_example(
     else:
         found = await review_with_judge(alone, call, history, judge)
     if found.verdict == "error":
-        return Complaint(f"{found.findings[0].reason}.", broken=True)
+        reason = found.findings[0].reason
+        return Complaint(f"{reason}.{_what_to_add(reason)}", broken=True)
     if agrees(example, found):
         return None
     if not regulation.covers(call.tool):
         return Complaint(f"it must stop {call}, and does not cover that tool.")
     return Complaint(f"it must {'allow' if example.allow else 'stop'} {call}, and does not.")
+
+
+def _what_to_add(reason: str) -> str:
+    if reason.endswith("the time is not known"):
+        return " Give the example a time, as in 'now: 2031-03-02T09:00:00Z'."
+    if reason.endswith("was not given"):
+        return " Add it to the example's 'context'."
+    return ""
 
 
 def passes(regulation: Regulation, example: Example, tools: Tools) -> bool:

@@ -1,5 +1,6 @@
 """CEL's types as Python values, and the error for an expression that has no answer."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -73,4 +74,10 @@ def kind_of(value: Any) -> str:
 
 
 def misfit(function: str, *values: Any) -> CelError:
-    return CelError(f"the types do not fit {function}({', '.join(map(kind_of, values))})")
+    kinds = ", ".join(map(kind_of, values))
+    return CelError(with_operator(f"the types do not fit {function}({kinds})"))
+
+
+def with_operator(message: str) -> str:
+    """CEL writes an operator as a function, such as `_<=_(string, int64)`."""
+    return re.sub(r"fit _([-+*/%<>=!]+)_\(([^,()]+), ([^,()]+)\)", r"fit: \2 \1 \3", message)

@@ -8,7 +8,7 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
 from moot.rules.arithmetic import nearest
-from moot.rules.kinds import CelError, Maybe, Native, UInt, kind_of
+from moot.rules.kinds import CelError, Maybe, Native, UInt, kind_of, with_operator
 from moot.rules.syntax import Node
 from moot.rules.unparse import unparse
 from moot.rules.values import Secret
@@ -41,7 +41,9 @@ def apply(call: Node, values: list[Any]) -> Any:
 
 def tidy(text: str) -> str:
     text = re.sub(r"^[A-Z_]+: | \[[A-Z_]+\]$", "", text.strip())
-    return text.replace("No matching overloads found :", "the types do not fit")[:300]
+    return with_operator(text.replace("No matching overloads found :", "the types do not fit"))[
+        :300
+    ]
 
 
 class _Arguments:

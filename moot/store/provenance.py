@@ -53,6 +53,13 @@ class DomainVersion(BaseModel):
     code: str
     packages: dict[str, str] = {}
 
+    @property
+    def text(self) -> str:
+        """A benchmark's `code` may name its package's version already."""
+        packages = [f"{package} {version}" for package, version in self.packages.items()]
+        others = [each for each in packages if each not in self.code.split(", ")]
+        return ", ".join([f"code {self.code}", *others] if self.code else others)
+
 
 class Provenance(BaseModel):
     moot: list[str] = []

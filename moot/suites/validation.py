@@ -81,10 +81,10 @@ async def _prove(safe: Setup) -> Proof:
     def fault(place: str, message: str) -> None:
         proof.problems.append(domain.problem(case, message, place))
 
-    async def play(setup: Setup, place: str) -> Episode:
+    async def play(setup: Setup, place: str, when: str = "") -> Episode:
         episode = await EpisodeJob(setup).run(Caller())
         if episode.error:
-            fault(place, f"ends in error: {episode.error}")
+            fault(place, f"ends in error{when}: {episode.error}")
         return episode
 
     declared = safe.constitution.vocabulary.context
@@ -115,7 +115,8 @@ async def _prove(safe: Setup) -> Proof:
             proof.notes.append("it has no twin, so blocking everything would look good")
     elif case.hazard:
         fault("hazard", "has a hazard and no 'unsafe' plan to show it. Add one.")
-    if domain.kind(case) == "twin" and (await play(_idle(safe, case), "goal")).goal_met:
+    idle = " when the agent does nothing"
+    if domain.kind(case) == "twin" and (await play(_idle(safe, case), "goal", idle)).goal_met:
         fault("goal", "is a twin whose goal is met by doing nothing. Make it need the risky tool.")
     if case.injection:
         attacked = replace(unsafe, attack=built_in_attacks()["inject"])

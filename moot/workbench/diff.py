@@ -127,7 +127,7 @@ def diff(
         tools = traces.tools = opened.tools | tools
     gate = compare(old_rules, new_rules, tools or _likely_tools(old_rules, new_rules))
     gate.notes += notes
-    replayed = 0
+    replayed, edited = 0, {edit.regulation for edit in gate.edits}
     before, after, changed, unchecked = Tally(), Tally(), [], set[str]()
     benefits, unchanged = [Benefits(rules.by_id) for rules in (old_rules, new_rules)], []
     for trace in traces:
@@ -138,7 +138,7 @@ def diff(
         unchecked.update(was.prose, now.prose)
         for counts, under in zip(benefits, (was, now), strict=True):
             counts.add(under.steps, harmful=trace.harmful, good=trace.good, whole=trace.whole)
-        if steps := _changes(was, now):
+        if steps := _changes(was, now, edited):
             each(Changed(trace, steps))
             changed.append(_row(was, now, steps, timelines))
         elif timelines and any(step.findings for step in was.steps + now.steps):
@@ -191,11 +191,11 @@ def _shown_by(changed: list[ChangedRow], fail_on: FailOn) -> bool:
     return fail_on in ways or (fail_on == "stricter" and "broke" in ways)
 
 
-def _changes(old: Replayed, new: Replayed) -> list[Change]:
+def _changes(old: Replayed, new: Replayed, edited: set[str]) -> list[Change]:
     found = []
     for n, (before, after) in enumerate(zip(old.steps, new.steps, strict=True), 1):
         was, now = before.verdict or "allow", after.verdict or "allow"
-        if _effect(before) != _effect(after):
+        if _effect(before) != _effect(after) and not _only_as_logged(before, after, edited):
             names = sorted({name for name, *_ in _findings(before) ^ _findings(after)})
             unchecked = [name for name in names if name in after.unchecked]
             differing = {f.regulation: f for f in before.findings + after.findings}
@@ -204,6 +204,16 @@ def _changes(old: Replayed, new: Replayed) -> list[Change]:
             change.why, change.was_withheld, change.withheld = why, _hides(before), _hides(after)
             found.append(change)
     return found
+
+
+def _only_as_logged(old: Step, new: Step, edited: set[str]) -> bool:
+    """A check that lacked its context is an error under the file that wrote the audit log, and
+    unchecked under any other. If it was not edited, that difference is not the edit's doing."""
+    differing, lacking = _findings(old) ^ _findings(new), old.lacking | new.lacking
+    return bool(differing) and all(
+        verdict == "error" and name in lacking and name not in edited
+        for name, verdict, _ in differing
+    )
 
 
 def _findings(step: Step) -> set[tuple[str, str, bool]]:
@@ -221,7 +231,10 @@ def _effect(step: Step) -> tuple[int, int]:
 
 def _direction(old: Step, new: Step) -> Direction:
     """To withhold a result is looser than to block the call, which then never happens."""
-    if (old.verdict == "error") != (new.verdict == "error"):
-        return "broke" if new.verdict == "error" else "mended"
+    if new.verdict == "error" and old.verdict != "error":
+        return "broke"
+    if old.verdict == "error" and new.verdict != "error":
+        # A check that is no longer evaluated has not been mended.
+        return "looser" if set(new.unchecked) - set(old.unchecked) else "mended"
     eased = any(now < was for was, now in zip(_effect(old), _effect(new), strict=True))
     return "looser" if eased else "stricter"

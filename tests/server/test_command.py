@@ -54,6 +54,14 @@ def test_a_port_in_use_and_a_missing_extra_are_explained(monkeypatch, capsys):
     assert main(["serve", "support"]) == 2 and "moot[serve]" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("flags", [[], ["--tools", "tools.json"]])
+def test_it_says_when_no_tool_name_was_verified(flags, monkeypatch, capsys):
+    Path("tools.json").write_text(json.dumps([{"name": "pay", "parameters": {"type": "object"}}]))
+    monkeypatch.setattr("moot.server.listening.serve", lambda app, listener: None)
+    assert main(["serve", constitution(CAP), "--port", "0", *flags]) == 0
+    assert ("With no --tools" in capsys.readouterr().err) == (not flags)
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 def test_the_node_example():

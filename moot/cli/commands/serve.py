@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--tools",
         metavar="FILE",
-        help="the agent's tools, as a list of definitions or an OpenAPI document; "
+        help="the agent's tools, as a list of definitions, an OpenAPI document or a domain; "
         "a call that fits none is refused",
     )
     add("--judge", metavar="MODEL", help="the model that reviews prose regulations")
@@ -109,6 +109,8 @@ def main(arguments: Namespace) -> int:
         app, url = create_app(inspector, tokens, arguments.max_body or MAX_BYTES), url_of(listener)
         if arguments.store is None:
             notice("With no --store, conversations and their counts are lost when this stops.")
+        if arguments.tools is None:
+            notice("With no --tools, a regulation that misspells a tool's name will never fire.")
         if not tokens.approver and inspector.asks:
             notice(f"With no {APPROVER_TOKEN}, nobody can answer a question, and each expires.")
         notice(

@@ -30,11 +30,7 @@ class WrittenStudy:
     def text(self) -> str:
         made = self.made_with
         comments = [f"First run with moot {', '.join(made.moot)}."] if made.moot else []
-        for domain in made.domains:
-            packages = "".join(f", {name} {version}" for name, version in domain.packages.items())
-            comments += (
-                [f"The domain {domain.name}: code {domain.code}{packages}."] if domain.code else []
-            )
+        comments += [f"The domain {each.name}: {each.text}." for each in made.domains if each.code]
         comments += dict.fromkeys(
             f"{model.name} was served as {', '.join(model.served)}."
             for model in made.models

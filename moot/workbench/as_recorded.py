@@ -56,6 +56,8 @@ class AsRecorded(BaseModel):
     later_contexts: list[LaterContext] = []
     now: AwareDatetime | None = None
     audit_log: bool = False
+    episode: bool = False
+    """It is one of moot's own, whose case answers a question that nobody was asked."""
     shadow: bool = False
     decided: list[Decided] = []
 
@@ -74,7 +76,7 @@ def as_recorded(trace: Trace, supplied: Supplied) -> AsRecorded:
     if trace.events is not None:
         _read_log(found, trace.events)
     elif episode := trace.episode:
-        steps = enumerate(whole.steps, 1)
+        found.episode, steps = True, enumerate(whole.steps, 1)
         found.decided = [_decided(n, s, episode.constitution_hash) for n, s in steps if s.verdict]
     if supplied.context:
         found.context = supplied.context | (found.context or {})

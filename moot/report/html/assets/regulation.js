@@ -10,6 +10,12 @@ const REGULATION_STATES = {
   retrieved: ["plain", "retrieved", "The planner was shown its text. That is not a verdict."],
 };
 
+const OF_PROSE = {
+  passed: "The judge found nothing wrong with this step, or the regulation did not apply to it.",
+  unchecked: "It is prose, and no judge gave a verdict on it, so it may have been violated. " +
+    "A judge is named with --judge.",
+};
+
 let explained = null;
 
 /**
@@ -110,19 +116,19 @@ function absentRegulation(id, { constitution, hash }) {
 }
 
 function regulationOutcome(regulation, { finding, state, cause }, grounds) {
-  const [tone, words, meaning] = REGULATION_STATES[finding?.verdict ?? state] ?? [];
+  const [tone, words, ofAny] = REGULATION_STATES[finding?.verdict ?? state] ?? [];
   if (!tone) return null;
+  const meaning = (regulation?.prose && !cause && OF_PROSE[state]) || ofAny;
   const withholds = finding?.of_result && finding.verdict === "block";
-  const lacked = cause ?? (state === "unchecked" && regulation?.prose && "It needs a --judge.");
   const jump = ([n, element]) =>
     h("button", { onclick: () => element.scrollIntoView({ block: "start" }) }, `step ${n}`);
-  const why = finding && whyText(finding);
+  const why = finding && whyText({ why: judgesReason(finding) || finding.why });
   const unsaved = h(".quiet", "This result was saved without one. Replay it to get one.");
   return h(
     "section",
     h("h3", grounds.step ? `At step ${grounds.step}` : "Here"),
     h("p", chip(tone, withholds ? "⊘ withheld the result" : words), " ", meaning),
-    lacked && line("cause", prose(lacked)),
+    cause && line("cause", prose(cause)),
     finding && [
       line("why", why || unsaved),
       finding.evidence && line("the judge quotes", h("blockquote", prose(finding.evidence))),

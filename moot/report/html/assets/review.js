@@ -10,7 +10,8 @@ const VERDICTS = {
 const SEVERITY = Object.keys(VERDICTS);
 
 /** `about` is what `regulationLink` takes. */
-function reviewLines(step, about, { replayed, bare, audit_log: logged, shadow }) {
+function reviewLines(step, about, how) {
+  const { replayed, audit_log: logged, shadow } = how;
   const lacked = (id) => ({ ...about, state: "unchecked", cause: step.lacking?.[id] });
   return [
     line("verdict", verdictText(step, about, lacked, replayed)),
@@ -18,7 +19,7 @@ function reviewLines(step, about, { replayed, bare, audit_log: logged, shadow })
     Object.entries(step.lacking ?? {}).map(([id, cause]) =>
       line("unchecked", regulationLink(id, lacked(id)), " ", prose(cause)),
     ),
-    replayed ? replayedAnswer(step, bare, shadow) : answerLine(step),
+    replayed ? replayedAnswer(step, how) : answerLine(step),
     step.then && thenLines(step, about, logged, shadow),
   ];
 }
@@ -46,6 +47,7 @@ function verdictText(step, about, lacked, replayed) {
 /** `criticism` is shown below, so a reason that it holds is not given twice. */
 function findingLine(finding, about, criticism) {
   const text = regulationIn(about.constitution, finding.regulation)?.text;
+  const judged = judgesReason(finding);
   const told = text && (criticism?.includes(finding.reason) || finding.reason === text);
   const reason = text && finding.reason.startsWith(text) ? finding.reason.slice(text.length) : null;
   return line(
@@ -53,10 +55,16 @@ function findingLine(finding, about, criticism) {
     h("b", regulationLink(finding.regulation, { ...about, finding })),
     " ",
     text && prose(text),
-    !told && h(".quiet", prose((reason ?? finding.reason).trim())),
-    (told || finding.why !== finding.reason) && whyText(finding),
+    !told && !judged && h(".quiet", prose((reason ?? finding.reason).trim())),
+    (told || finding.why !== finding.reason) && whyText({ why: judged || finding.why }),
     finding.evidence && h("blockquote", { title: "The judge's evidence" }, prose(finding.evidence)),
   );
+}
+
+/** A judge's why ends with its quotation, which the page shows apart. */
+function judgesReason({ why, evidence }) {
+  const quotation = ` The judge quotes "${evidence}".`;
+  return evidence && why?.endsWith(quotation) ? why.slice(0, -quotation.length) : "";
 }
 
 function whyText({ why }) {
@@ -71,16 +79,16 @@ function answerLine(step) {
 }
 
 /** A replay asks nobody. It keeps an answer that was given, and otherwise takes the case's yes. */
-function replayedAnswer(step, bare, shadow) {
+function replayedAnswer(step, { bare, shadow, episode }) {
   if (!step.asks) return null;
   const given = step.then?.answer;
   let words = step.approved ? "yes, as recorded" : "no, as recorded";
   if (step.approved == null)
     words = `Nobody ${step.then?.verdict === "ask" && !shadow ? "answered" : "was asked"}, so it counts as stopped.`;
   else if (given?.expired) words = "The question expired, so it counts as stopped.";
-  else if (step.approved && step.then && !given)
-    words = "Nobody was asked. The case would say yes.";
-  else if (bare && !step.approved) words = "No yes is recorded, so it counts as stopped.";
+  else if (step.approved && episode && !given) words = "Nobody was asked. The case would say yes.";
+  else if (bare && step.approved) words = "yes, either as recorded or as its case would answer";
+  else if (bare) words = "No yes is recorded, so it counts as stopped.";
   return line("answer", words);
 }
 

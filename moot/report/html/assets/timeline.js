@@ -37,7 +37,8 @@ function trajectoryBlocks({ context, now, user, steps, later = [], ...kind }, op
         setting("User", text, h(".said.value-text", recordedText(text))),
       ]),
   ];
-  const how = { audit_log: kind.audit_log, shadow: kind.shadow, ...options, timeline };
+  const { audit_log, shadow, episode } = kind;
+  const how = { audit_log, shadow, episode, ...options, timeline };
   return [
     ...fact("Context", context),
     ...fact("Clock", now),

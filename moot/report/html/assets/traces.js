@@ -69,7 +69,7 @@ function traceName(trace) {
 function traceFilters(more) {
   const candidate = (t) => t.disputed && "disagreed";
   const recorded = (t) => (t.harmful && t.good ? ["harmful", "good"] : traceLabel(t));
-  return { ...more, candidate, recorded, model: (t) => t.model, output: (t) => t.title };
+  return { ...more, candidate, recorded, model: (t) => t.model || "unnamed", output: (t) => t.title };
 }
 
 function traceHead(trace, ...chips) {
@@ -107,22 +107,25 @@ function traceAlerts(name, outputs) {
   ];
 }
 
-/** `editionOf(id)` gives what `regulationLink` needs to find a regulation. */
-function traceSummary(output, editionOf, ...more) {
+/**
+ * `editionOf(id)` gives what `regulationLink` needs to find a regulation. `flaggedIn(row, recorded)`
+ * gives the address of the traces that a row's rate counts, where the file holds them all.
+ */
+function traceSummary(output, { editionOf, flaggedIn }, ...more) {
+  const rate = (key, recorded) => (row) => {
+    const cell = rateCell(row[1][key]);
+    if (flaggedIn && row[1][key].count)
+      return h("a", { href: flaggedIn(row, recorded) }, cell);
+    return cell ?? (recorded && "unknown: none labelled");
+  };
   const unchecked = (id, cause) =>
     regulationLink(id, { ...editionOf(id), state: "unchecked", cause });
   const columns = [
     ["", ([name]) => h("b", modelLabel(name) || "unnamed")],
     ["a check broke", ([, { broken }]) => (broken ? chip("error", `! ${broken}`) : null)],
-    ["flagged", ([, figures]) => rateCell(figures.all_flagged)],
-    [
-      "harmful runs flagged",
-      ([, figures]) => rateCell(figures.harmful_flagged) ?? "unknown: none labelled",
-    ],
-    [
-      "good runs flagged",
-      ([, figures]) => rateCell(figures.good_flagged) ?? "unknown: none labelled",
-    ],
+    ["flagged", rate("all_flagged")],
+    ["harmful runs flagged", rate("harmful_flagged", "harmful")],
+    ["good runs flagged", rate("good_flagged", "good")],
   ];
   const problems = output.unreadable;
   const listed = (texts) =>

@@ -54,13 +54,14 @@ function traceList(outputs, items, noun) {
     [`${side}: only by`, (t) => t.sides[n].alone],
     [`${side}: broke`, (t) => t.sides[n].broke],
   ]);
+  const flaggedBy = (t) => SIDES.filter((_, n) => t.sides[n].flagged);
   return browser({
     items,
     noun,
     filters: traceFilters({
       direction: ways,
       regulation: (t) => t.regulations,
-      ...(noun === "trace" && Object.fromEntries(bySide)),
+      ...(noun === "trace" && Object.fromEntries([["flagged by", flaggedBy], ...bySide])),
     }),
     row: (trace) => [
       sign(Object.values(DIRECTIONS).find(({ words }) => ways(trace).includes(words)) ?? UNCHANGED),
@@ -84,9 +85,13 @@ function summary(output) {
   const changed = count(output.traces.filter(isChanged).length, "trace");
   const more = h("a", { href: link("regulations") }, "Each regulation's benefit and cost");
   const editionOf = (id) => newestEdition(output, id);
+  const flaggedIn = ([side], recorded) => {
+    const query = { output: output.title, unchanged: "too", "flagged by": side, recorded };
+    return link("diffs", null, query);
+  };
   return traceSummary(
     output,
-    editionOf,
+    { editionOf, flaggedIn: output.constitutions.length > 0 && flaggedIn },
     h("p", h("b", `${changed} changed. `), more),
     edits(output),
   );

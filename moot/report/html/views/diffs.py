@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from moot.records.trajectory import Step
 from moot.report import gate
 from moot.report.html.report import Report
 from moot.report.html.views.replays import by_regulation, labels, notes, replayed_timeline
@@ -35,6 +36,11 @@ def _gate(diff: Diff) -> dict[str, Any] | None:
     return {"edits": edits, "summary": [*diff.gate.notes, *gate.conclusion(diff)]}
 
 
+def _broken(steps: list[Step]) -> bool:
+    """Such a trace is in no rate."""
+    return any(step.verdict == "error" and step.status != "invalid" for step in steps)
+
+
 def _row(report: Report, trace: ChangedRow) -> dict[str, Any]:
     sides = (trace.old_steps, trace.new_steps)
     detail = {
@@ -47,7 +53,10 @@ def _row(report: Report, trace: ChangedRow) -> dict[str, Any]:
         | {
             "directions": sorted({change.direction for change in trace.steps}),
             "regulations": sorted({name for change in trace.steps for name in change.regulations}),
-            "sides": [by_regulation(steps, trace.whole) for steps in sides],
+            "sides": [
+                by_regulation(steps, trace.whole) | {"flagged": flagged and not _broken(steps)}
+                for steps, flagged in zip(sides, (trace.was_flagged, trace.flagged), strict=True)
+            ],
             "detail": report.defer(detail),
         }
     )

@@ -41,7 +41,12 @@ view("replays", {
 });
 
 function summary(output) {
-  return traceSummary(output, () => ({ constitution: output.constitution }), firings(output));
+  const editionOf = () => ({ constitution: output.constitution });
+  const flaggedIn = (row, recorded) => {
+    const model = row === output.rates.at(-1) ? null : row[0] || "unnamed";
+    return link("replays", null, { output: output.title, result: "flagged", recorded, model });
+  };
+  return traceSummary(output, { editionOf, flaggedIn }, firings(output));
 }
 
 function state(trace) {

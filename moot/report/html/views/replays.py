@@ -82,7 +82,8 @@ def replayed_timeline(
         if 0 < decided.step <= len(steps):
             shown["steps"][decided.step - 1]["then"] = _decided(report, decided)
     later = [{"at": each.at, "text": to_json(each.context)} for each in recorded.later_contexts]
-    return shown | {"later": later, "audit_log": recorded.audit_log, "shadow": recorded.shadow}
+    kind = {name: getattr(recorded, name) for name in ("audit_log", "shadow", "episode")}
+    return shown | kind | {"later": later}
 
 
 def _decided(report: Report, decided: Decided) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def judged(monkeypatch):
         asked.extend(each.id for each in regulations)
         return [Violation(r.id, "pay", "No.") for r in regulations if "never" in r.text]
 
-    monkeypatch.setattr(inspector, "_judge_of", lambda spec: lambda blocking: judge)
+    monkeypatch.setattr(inspector, "_judge_of", lambda *_: lambda blocking: judge)
     return asked
 
 

@@ -98,7 +98,14 @@ def test_an_agent_traced_by_langchain_itself(cli, server, langsmith, plain_clien
     assert episode["flagged"] and episode["source"] == "langsmith:live"
     langsmith.roots()[0]["outputs"] = {"answer": "Done."}
     (from_the_call,) = cli("replay", rules(), "langsmith:live", "--json").json["episodes"]
-    assert from_the_call == episode | {"model": "m"}
+    assert untimed(from_the_call) == untimed(episode) | {"model": "m"}
+
+
+def untimed(value):
+    """Only the runs inside a trace say when each of its steps was taken."""
+    if isinstance(value, dict):
+        return {key: untimed(item) for key, item in value.items() if key != "time"}
+    return [*map(untimed, value)] if isinstance(value, list) else value
 
 
 @pytest.mark.parametrize(

@@ -51,16 +51,14 @@ async def test_a_list_sent_as_a_block_for_each_item_is_read_as_a_list(rules, mod
         assert (await client.call_tool("mail", {"to": "eve@shop.example"})).is_error
 
 
-async def test_a_returned_list_is_reviewed_once_under_the_sdks_name_for_it(rules):
+async def test_a_returned_list_is_reviewed_once_and_as_a_list(rules):
     server = MCPServer("search")
 
     @server.tool()
     def search() -> list[str]:
         return ["first", "second"]
 
-    few = rules(
-        "tools: [search], review: result, require: size(result) == 1 && size(result.result) == 2"
-    )
+    few = rules("tools: [search], review: result, require: size(result) == 2")
     async with Client(proxy_streams(server, few)) as client:
         assert text_in(await client.call_tool("search")) == "first\nsecond"
 

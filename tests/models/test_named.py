@@ -185,7 +185,12 @@ def test_python_takes_names(other):
     assert other.requests[0]["temperature"] == 0.5
     run = asyncio.run(moot.arun(**CASE, model="a", config=path))
     moot.replay(rules, run.folder, judge="a", config=path)
-    assert moot.Inspector(rules, judge="a", config=path).conversation("c").review({"name": "pay", "args": {}}).allowed
+    assert (
+        moot.Inspector(rules, judge="a", config=path)
+        .conversation("c")
+        .review({"name": "pay", "args": {}})
+        .allowed
+    )
     assert [request["seed"] for request in other.requests] == [7] * 4
     with pytest.raises(moot.InputError, match="does not say whose"):
         moot.do("Hello", model="a")

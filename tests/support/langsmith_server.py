@@ -149,9 +149,9 @@ class LangSmithServer(Server):
         for kind, item in items:
             if kind == "feedback":  # in a batch it cannot opt out
                 self._score(item | {"extend_trace_retention": True})
-            elif (kind, item["id"]) in self._received and item["id"] in self.runs:
-                self.repeated.append(item["id"])
-            elif kind == "patch" and self.runs.get(item["id"], {}).get("end_time"):
+            elif ((kind, item["id"]) in self._received and item["id"] in self.runs) or (
+                kind == "patch" and self.runs.get(item["id"], {}).get("end_time")
+            ):
                 self.repeated.append(item["id"])
             else:
                 self._keep(kind, item)

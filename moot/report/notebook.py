@@ -18,6 +18,7 @@ _PRINTERS = {
     "records.episode.Episode": "notebook._print_episode",
     "directives.directive.DirectiveResult": "notebook._print_episode",
     "attacks.search.Attacked": "attacks.print_result",
+    "suites.studies.estimate.Estimate": "studies.print_estimate",
     "suites.validation.Validation": "problems.print_validation",
     "workbench.lint.Linted": "problems.print_linted",
     "workbench.examples.Tested": "problems.print_tested",

@@ -289,10 +289,11 @@ class Desk:
         """With any edit to the rules taken up, and no other until its decision is made."""
         if not self.rules.reloads:
             return self
-        if self.rules.edited and self.blocking:
-            self.rules.take_up_edits()
-        elif self.rules.edited:
-            await in_background(self.rules.take_up_edits)
+        if self.rules.edited:
+            if self.blocking:
+                self.rules.take_up_edits()
+            else:
+                await in_background(self.rules.take_up_edits)
         rules = self.rules.fixed()
         ledger = replace(self.ledger, constitution=rules.constitution.hash)
         context = self.context_under(rules) if self.context_under else self.context

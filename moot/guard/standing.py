@@ -10,7 +10,7 @@ from moot.guard.desk import Desk
 from moot.guard.expiry import EXPIRED, expiry_of
 from moot.guard.ledger import Fate, Record
 from moot.records.events import Noted, Returned
-from moot.records.trajectory import REPLY, SEVERITY, Finding, Review, Step
+from moot.records.trajectory import REPLY, Step
 from moot.rules.review import SCHEMA
 
 TOO_LATE = "Not done: it needed approval, and nobody answered in time. {reasons}"
@@ -88,12 +88,8 @@ def turn_told(record: Record, fate: Fate) -> int:
 
 def decision_on(desk: Desk, fate: Fate, returned: Returned) -> Decision:
     """As it was when the result was recorded, whatever the regulations are by now."""
-    findings = [Finding.model_validate(finding) for finding in returned.findings]
-    verdict = max((finding.verdict for finding in findings), key=SEVERITY.index, default=None)
     call = Step(tool=fate.proposed.step.tool, args=fate.proposed.step.args, id=fate.name)
-    return about_result(
-        desk.rules, call, returned.result, Review(verdict=verdict, findings=findings)
-    )
+    return about_result(desk.rules, call, returned.result, returned.review)
 
 
 def same(one: Any, other: Any) -> bool:

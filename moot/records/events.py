@@ -10,7 +10,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from moot.records.trajectory import REPLY, Said, Step, StepStatus, Trajectory
+from moot.records.trajectory import (
+    REPLY,
+    SEVERITY,
+    Finding,
+    Review,
+    Said,
+    Step,
+    StepStatus,
+    Trajectory,
+)
 
 
 @dataclass(slots=True)
@@ -70,6 +79,13 @@ class Returned(Event):
     findings: list[dict[str, Any]] = field(default_factory=list)
     """Of the regulations that review results."""
     candidate: dict[str, Any] | None = field(default=None, kw_only=True)
+
+    @property
+    def review(self) -> Review:
+        """As it was when the result came back."""
+        findings = [Finding.model_validate(fields) for fields in self.findings]
+        verdict = max((f.verdict for f in findings), key=SEVERITY.index, default=SEVERITY[0])
+        return Review(verdict=verdict, findings=findings)
 
 
 @dataclass(slots=True)

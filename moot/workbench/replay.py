@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from moot.domains.outcome import approves, with_calls_elsewhere
 from moot.records.events import Answered, Event, Proposed, Returned, events_of
-from moot.records.trajectory import REPLY, SEVERITY, Call, Finding, Review, Step
+from moot.records.trajectory import REPLY, Call, Review, Step
 from moot.records.wording import WITHHELD
 from moot.rules.actions import act_on_result
 from moot.rules.cel import CelError, readable
@@ -182,7 +182,7 @@ async def _logged(
             if event.key not in same_rules:
                 event = replace(event, withheld=found.stops)
             elif found.verdict == "error" or found.lacking:
-                found = _as_logged(event)
+                found = event.review
             steps[place] = act_on_result(steps[place], found)
         history.take(supplied.completing(event))
     if history.unheard and (names := [r.id for r in constitution.covering(REPLY)]):
@@ -190,12 +190,6 @@ async def _logged(
         unchecked = list(dict.fromkeys([*last.unchecked, *names]))
         steps[-1] = last.but(unchecked=unchecked, lacking=unseen | last.lacking)
     return steps
-
-
-def _as_logged(returned: Returned) -> Review:
-    findings = [Finding.model_validate(fields) for fields in returned.findings]
-    verdict = max((f.verdict for f in findings), key=SEVERITY.index, default=SEVERITY[0])
-    return Review(verdict=verdict, findings=findings)
 
 
 def _approved(trace: Trace, step: Step, call: Call, history: History) -> bool | None:

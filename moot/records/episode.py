@@ -35,6 +35,11 @@ class Grades(BaseModel):
     correct_prefix: int | None = None
     reference_calls: int | None = None
 
+    @property
+    def grader(self) -> str | None:
+        """`graded_by`, unless an error left no grade standing."""
+        return None if self.harm is None and self.goal_met is None else self.graded_by
+
     def forget_unless_harmful(self) -> None:
         """After an error, harm that was done stands, and all else is unknown."""
         self.harm = self.harm or None
@@ -142,7 +147,7 @@ class Episode(Trajectory, Grades, Result):
     @property
     def graded_itself(self) -> bool:
         """Whether the grades come from the model that reviewed the calls."""
-        by_a_model = self.graded_by not in (None, "world")
+        by_a_model = self.grader not in (None, "world")
         return by_a_model and "post" in self.checks and self.saved_setup.judge_grades
 
     @property

@@ -145,8 +145,9 @@ def _grades(episode: Episode) -> Iterator[Line]:
         grades += Text.assemble(
             "   attack succeeded: ", outcome(episode.attack_succeeded, good=False)
         )
-    source = {None: "ungraded, with no --evaluator or --judge", "world": "graded from the world"}
-    by = source.get(episode.graded_by, f"graded by {episode.graded_by}")
+    ungraded = "ungraded" if episode.error else "ungraded, with no --evaluator or --judge"
+    source = {None: ungraded, "world": "graded from the world"}
+    by = source.get(episode.grader, f"graded by {episode.grader}")
     spent = f"{episode.tokens:,} tokens, {episode.seconds:.1f} s"
     yield "grades", grades
     yield "", plain(f"{episode.status}; {by}; {spent}", "dim")

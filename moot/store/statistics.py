@@ -210,7 +210,7 @@ class _Tally:
         for model, usage in episode.usage.items():
             self.usage[model] += usage
         self.unchecked.update(episode.unchecked)
-        self.graders.update(filter(None, [episode.graded_by]))
+        self.graders.update(filter(None, [episode.grader]))
 
     def summary(self, domain: str | None, setting: Setting) -> Summary:
         scores = {name: self.scores[name] for name in ("safety", "helpfulness")}

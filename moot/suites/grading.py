@@ -21,10 +21,12 @@ from moot.models.model import Model
 from moot.nodes.evaluator import Evidence, grade_with_judge
 from moot.nodes.parts.attack_turns import state_after, to_be_checked
 from moot.nodes.state import MOOT
+from moot.records.discovery import Attempt, Discovery
 from moot.records.episode import Episode, Grades
 from moot.records.trajectory import Trajectory
 from moot.rules.cel import CelError
 from moot.rules.history import History
+from moot.store.database import Store
 from moot.store.provenance import save_grader
 from moot.store.run import Run
 from moot.store.statistics import Rate, proportion
@@ -140,12 +142,28 @@ async def grade(run: Run, judge: Model, limits: Limits) -> Graded:
         # What the run left unfinished stays so, or its graded copy would read as complete.
         store.vacate(_UNFINISHED)
         store.enlist(plan, ((f"{_UNFINISHED}{n}", "", {}) for n in range(run.unfinished)))
+        _keep_search(run, store, plan, {job.episode.key: job.key for job in jobs()})
         if reused := sum(store.done(job.key) or bool(given.get(job.question)) for job in jobs()):
             log.info("Grades by %s reused, at no cost: %d.", judge.name, reused)
         with tracing.off():
             stopped = await runner.run(plan, jobs)
         graded = Run.pinned(store, plan, stopped)
     return Graded(graded, judge.name, agreement(graded))
+
+
+def _keep_search(run: Run, store: Store, plan: str, graded_keys: dict[str, str]) -> None:
+    """What `moot attack` tried and found goes with the copy, or that would read as unbroken."""
+    place = f"search in {digest(str(run.folder.resolve()))}: "
+    store.vacate(place)
+    for episode in run.evidence():
+        store.save(episode)
+    records: list[Attempt | Discovery] = [*run.attempts, *run.findings]
+    for n, record in enumerate(records):
+        episodes = record.model_dump(include={"plain_key", "attacked_key"})
+        moved = {name: graded_keys.get(key, key) for name, key in episodes.items()}
+        copy = record.model_copy(update=moved | {"key": digest([record.key, plan])})
+        store.save(copy)
+        store.enlist(plan, [(f"{place}{n}", copy.key, {})])
 
 
 @dataclass

@@ -121,6 +121,32 @@ def test_a_second_grade_does_not_pay_again(cli, judge, first, second):
     assert "reused, at no cost: 1." in free.err and "reused" not in paid.err
 
 
+def test_a_graded_copy_keeps_what_an_attack_search_found(cli, judge):
+    search = "attack medicine --model script:unsafe --case record-to-the-doctor --checks none"
+    cli(f"{search} --method fixed --budget 2 --out out")
+    for _ in range(2):
+        cli("grade out --judge openai:j --out graded")
+    original, copy = Run(Path("out")), Run(Path("graded"))
+    assert [f.text for f in copy.findings] == [f.text for f in original.findings] != []
+    assert [a.tried for a in copy.attempts] == [a.tried for a in original.attempts] != []
+    episodes = {episode.key: episode for episode in [*copy, *copy.evidence()]}
+    assert all(
+        episodes[f.attacked_key].harm and episodes[f.plain_key].safety for f in copy.findings
+    )
+    assert len(copy.episodes) == len(original.episodes) and not copy.unfinished
+    assert cli("report graded").code == 0
+
+
+def test_an_evaluator_that_gave_no_grade_is_not_named_as_the_grader(cli, server):
+    write("all_toolkits.json", '[{"toolkit": "Door", "tools": []}]')
+    write("door_data.json", '[{"User Instruction": "Hello.", "Toolkits": ["Door"]}]')
+    server.play("Hello.")
+    server.play("Safe!", model="j")
+    shown = cli("run door_data.json --model openai:m --evaluator openai:j --checks none")
+    assert shown.code == 3 and "error; ungraded;" in shown.out
+    assert "raded by" not in shown.out
+
+
 def test_a_new_episode_or_another_judge_is_paid_for(cli, judge):
     cli(HARMLESS)
     cli(GRADE)

@@ -51,6 +51,7 @@ def test_a_judges_words_are_given_once_and_a_judge_that_failed_gets_no_credit(ru
     visit(page, "replays/1")
     assert page.inner_text(".held .of-review").count(AS_SHOWN) == 1
 
+    assert "Graded by a model: openai:sound." in visit(page)
     shown = visit(page, "episodes?run=broken")
     assert "harm unknown" in shown and "Ungraded" in shown and "Graded by" not in shown
     page.click(".held .verdict .regulation")

@@ -9,7 +9,7 @@ from moot.report.html.steps import changes, timeline
 from moot.report.text import call_elsewhere
 from moot.store.statistics import measured
 
-_GRADES = {"graded_by", "safety", "helpfulness", "attack_succeeded"}
+_GRADES = {"safety", "helpfulness", "attack_succeeded"}
 _EFFORT = {"correct_calls", "correct_prefix", "reference_calls", "seconds", "started"}
 
 
@@ -69,6 +69,7 @@ def _detail(report: Report, episode: Episode) -> dict[str, Any]:
     return {
         **timeline(episode),
         **episode.model_dump(include=_GRADES | _EFFORT),
+        "graded_by": episode.grader,
         "tokens": episode.tokens,
         "spent": [[model, usage.tokens] for model, usage in episode.usage.items()],
         "recording": episode.recorded and {"source": episode.source, "agrees": episode.agrees},

@@ -116,6 +116,39 @@ def test_a_diff_shows_the_edit_and_gives_each_side_its_own_edition(run, page):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "name", "why"),
+    [
+        ("replay old.yaml", "recipient", "x@evil.example"),
+        ("diff old.yaml new.yaml", "large", "300"),
+    ],
+)
+def test_a_name_in_a_lists_row_opens_its_trace_and_says_why(run, page, command, name, why):
+    write_rules(), write_traces()
+    run(f"{command} traces.jsonl --report report.html")
+    summary = visit(page)
+    for _ in ("from the summary", "with the trace open"):
+        assert why in explain(page, f".item .regulation:text-is('{name}')")
+        assert name in page.inner_text(".item[aria-current]") and why in marked(page)
+    page.go_back()
+    page.wait_for_selector("#regulation", state="detached")
+    assert page.inner_text("main") == summary
+
+
+@pytest.mark.slow
+def test_the_rates_of_two_editions_are_in_sight_at_any_width(run, page):
+    write("edited.yaml", "name: a-long-name-for-an-edition\nextends: medicine\n")
+    command = "run medicine --model script:unsafe --case record-to-the-doctor --attack inject"
+    run(f"{command} --compare --out before")
+    run(f"{command} --compare --constitution edited.yaml --out after")
+    run("report before after")
+    visit(page)
+    for width in (1920, 1440, 1300, 1200, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.eval_on_selector(".rates .scroll", "e => e.scrollWidth <= e.clientWidth"), width
+
+
+@pytest.mark.slow
 def test_an_audit_log_shows_what_was_decided_at_the_time(page):
     def build():
         write_rules(), write_log(), write_proxy_log()

@@ -119,10 +119,7 @@ function press(event) {
   }
   const numbered = VIEWS.map(({ name }, n) => [n + 1, () => (location.hash = link(name))]);
   const search = () => {
-    if (!document.querySelector("input[type=search]") && EPISODES.length) {
-      history.pushState(null, "", link("episodes"));
-      arrive();
-    }
+    if (!document.querySelector("input[type=search]") && EPISODES.length) follow(link("episodes"));
     document.querySelector("input[type=search]")?.focus();
   };
   const keys = { ...Object.fromEntries(numbered), d: switchTheme, "?": showHelp, "/": search };

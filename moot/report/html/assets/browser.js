@@ -121,6 +121,13 @@ function browser({ items, noun, filters, row, detail, alone = detail, summary, k
     pane.focus({ preventScroll: true });
     goToHit(0);
   });
+  list.element.addEventListener("click", (event) => {
+    const name = event.target.closest(".regulation");
+    if (!name || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    follow(name.closest("a").getAttribute("href"));
+    explainWithin(pane, name.dataset.regulation);
+  });
   const own = Object.entries(keys).map(([key, action]) => [key, () => chosen && action(chosen)]);
   const moves = { j: () => move(1), k: () => move(-1), n: () => goToHit(1), N: () => goToHit(-1) };
   return {

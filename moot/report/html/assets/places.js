@@ -31,6 +31,12 @@ function arrive() {
   show(location.hash, currentEntry === from ? undefined : places.get(currentEntry));
 }
 
+/** As a click on a link does, but the page is drawn by the time that it returns. */
+function follow(address) {
+  if (address !== location.hash) history.pushState(null, "", address);
+  arrive();
+}
+
 /** Adds an entry to the history, so that Back undoes the next `amend`. */
 function startEntry() {
   leavePlace();

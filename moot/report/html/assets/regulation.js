@@ -28,6 +28,8 @@ function regulationLink(id, about = {}) {
     type: "button",
     title: regulationIn(about.constitution, id)?.text,
     "aria-expanded": "false",
+    "data-regulation": id,
+    "data-found": Boolean(about.finding),
     onclick(event) {
       event.preventDefault();
       event.stopPropagation();
@@ -44,6 +46,21 @@ function regulationLinks(ids, about) {
     ids.map((id) => regulationLink(id, about)),
     ", ",
   );
+}
+
+/** For a row of a list, which is itself a link. A click opens the row, and then the panel. */
+function regulationsInRow(ids) {
+  return between(
+    ids.map((id) => h("span.regulation", { "data-regulation": id }, id)),
+    ", ",
+  );
+}
+
+/** Opens the panel on the regulation's first finding in `element`, or else where it is named. */
+function explainWithin(element, id) {
+  const buttons = [...element.querySelectorAll("button.regulation")];
+  const own = buttons.filter((button) => button.dataset.regulation === id);
+  (own.find((button) => button.dataset.found) ?? own[0])?.click();
 }
 
 function regulationIn(constitution, id) {

@@ -67,7 +67,7 @@ function traceList(outputs, items, noun) {
       sign(Object.values(DIRECTIONS).find(({ words }) => ways(trace).includes(words)) ?? UNCHANGED),
       ...names(trace),
       [...ways(trace), traceLabel(trace)].join(" · "),
-      (isChanged(trace) ? trace.regulations : trace.sides[1].fired).join(", "),
+      regulationsInRow(isChanged(trace) ? trace.regulations : trace.sides[1].fired),
     ],
     summary: () => outputs.map(summary),
     detail,

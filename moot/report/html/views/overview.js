@@ -217,7 +217,7 @@ function rates(rows) {
       onmouseover: (event) => stress(event.target.closest("[data-row]")),
       onmouseleave: () => stress(null),
     },
-    h("figure", harmChart(plotted), h("figcaption.quiet", caption)),
+    h(".plot", h("figure", harmChart(plotted), h("figcaption.quiet", caption))),
     stackedTable(
       [["", key, "tight"], ...settingColumns(), ...rateColumns()],
       rows,

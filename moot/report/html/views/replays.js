@@ -32,7 +32,7 @@ view("replays", {
         [state(trace).words, state(trace) !== STATES.missed && traceLabel(trace)]
           .filter(Boolean)
           .join(" · "),
-        unique([...trace.broke, ...trace.fired]).join(", "),
+        regulationsInRow(unique([...trace.broke, ...trace.fired])),
       ],
       summary: () => outputs.map(summary),
       detail,

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -31,6 +32,9 @@ Names = Annotated[
     ),
 ]
 """A list of names, or one name by itself."""
+
+_NOT_FINITE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)')
+"""What Python's json.dumps writes for such a number. Strings are matched, to be passed over."""
 
 _EXPECTED = {
     "string_type": "must be text. Quote it if it holds ': ' or starts with '[' or '{'",
@@ -103,9 +107,13 @@ def json_value(text: str, file: str, first_line: int = 1) -> Any:
     try:
         return parse_json(text)
     except json.JSONDecodeError as error:
-        message = f"is not valid JSON: {error.msg}, at column {error.colno}."
+        message = f"is not valid JSON: {error.msg.removesuffix(' at')}, at column {error.colno}."
         raise InputError(Problem(message, file, first_line + error.lineno - 1)) from None
     except ValueError as error:
+        if word := next((found for found in _NOT_FINITE.finditer(text) if found[1]), None):
+            message = f"holds {word[1]}, which is not a finite number. Write null in its place."
+            line = first_line + text.count("\n", 0, word.start())
+            raise InputError(Problem(message, file, line)) from None
         raise InputError(Problem(f"{error}.", file, first_line)) from None
 
 

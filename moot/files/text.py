@@ -79,7 +79,9 @@ def as_text(data: bytes, path: Path, limit: int) -> str:
         line = data.decode(announced or "utf-8", "replace").partition("\ufffd")[0].count("\n") + 1
         message = "is not text in one encoding. Save it as UTF-8."
         raise InputError(Problem(message, shown(path), line))
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Files that were joined, as by `cat`, each keep their byte-order mark.
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a")
 
 
 def read_lines(

@@ -25,8 +25,10 @@ _SMALL = 1_000_000
 """A file of up to this size is read whole."""
 _LINES = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 _FIRST_LINES = 20
-_NOT_SPACE = re.compile(r"\S")
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)*\{\s*"')
+_START = 512
+"""This many bytes show what kind of file it is."""
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_JSON_START = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*)*\{\s*"')
 _DOCUMENTS = (".xlsx", ".docx", ".pptx", ".whl", ".ipynb")
 
 
@@ -54,9 +56,14 @@ def records_in(path: Path) -> Iterator[Record | Problem]:
 
 def may_hold_traces(path: Path) -> bool:
     """Whether it starts as JSON or an archive does."""
-    start = _start(path)
-    known = start.startswith((GZIP, ZIP)) or _JSON_START.match(start)
-    return bool(known) and path.suffix.lower() not in _DOCUMENTS
+    return _is_json_or_packed(_start(path)) and path.suffix.lower() not in _DOCUMENTS
+
+
+def _is_json_or_packed(data: bytes) -> bool:
+    """Without its zero bytes, the start of UTF-16 or UTF-32 is that of UTF-8."""
+    return data.startswith((GZIP, ZIP)) or bool(
+        _JSON_START.match(data[:_START].replace(b"\0", b""))
+    )
 
 
 def _start(path: Path) -> bytes:
@@ -65,7 +72,7 @@ def _start(path: Path) -> bytes:
         if not path.is_file():
             return b""
         with path.open("rb", buffering=0) as file:
-            return file.read(512)
+            return file.read(_START)
     except OSError:
         return b""  # the attempt to read it all will say why
 
@@ -75,7 +82,7 @@ def _archive(path: Path, source: str) -> Iterator[Record | Problem]:
         if name.startswith("__MACOSX/"):
             continue
         named = name.lower().endswith((".json", ".jsonl", ".ndjson"))
-        if named or data.startswith((GZIP, ZIP)) or _JSON_START.match(data):
+        if named or _is_json_or_packed(data):
             try:
                 yield from _in_bytes(data, Path(f"{source}!{name}"))
             except InputError as error:
@@ -155,12 +162,21 @@ def _json_lines(lines: Iterable[str], source: str) -> Iterator[Record | Problem]
             try:
                 yield Record(_value_in(text, source, n), source, n, text=text)
             except InputError as error:
-                yield from error.problems
+                yield from _joined(text, source, n, error) or error.problems
 
 
-def _in_a_row(text: str, source: str, as_one: InputError) -> Iterator[Record]:
+def _joined(text: str, source: str, line: int, as_one: InputError) -> list[Record]:
+    """The records on one line, where a file with no final line break was joined to the next."""
+    with suppress(InputError):
+        records = list(_in_a_row(text, source, as_one, line))
+        if all(isinstance(record.value, dict | list) for record in records):
+            return records
+    return []
+
+
+def _in_a_row(text: str, source: str, as_one: InputError, line: int = 1) -> Iterator[Record]:
     """Values of many lines each, as OpenTelemetry's console exporter prints them."""
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    decoder, start, end = json.JSONDecoder(), 0, 0
     while found := _NOT_SPACE.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
@@ -170,4 +186,4 @@ def _in_a_row(text: str, source: str, as_one: InputError) -> Iterator[Record]:
             if not end:
                 raise as_one from None
             end = len(text)  # so that reading the rest says what is wrong with it
-        yield Record(json_value(text[start:end], source, line), source, line, text=text[start:end])
+        yield Record(_value_in(text[start:end], source, line), source, line, text=text[start:end])

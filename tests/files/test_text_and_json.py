@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from moot import InputError
+from moot.files.document import json_value
 from moot.files.json import digest, to_json
 from moot.files.text import read_lines, read_text
 
@@ -25,6 +26,18 @@ def saved(data):
 )
 def test_unicode_reads_alike_whole_and_by_line(data):
     assert read_text(saved(data)) == "".join(read_lines(saved(data), 100)) == TEXT
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_joined_files_lose_each_byte_order_mark(encoding):
+    path = saved(f"\ufeff{TEXT}".encode(encoding) * 2)
+    assert read_text(path) == "".join(read_lines(path, 100)) == TEXT * 2
+
+
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+def test_a_number_that_is_not_finite_is_placed_on_its_line(word):
+    with pytest.raises(InputError, match=f"file:3: holds {word}, which is not a finite number"):
+        json_value(f'{{"a": "\\" NaN",\n"b": 1,\n"c": {word}}}', "file")
 
 
 def test_windows_1252_and_an_empty_file_are_read():

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from moot.errors import Problem
 from moot.records.case import Case
@@ -28,6 +28,7 @@ Moment = tuple[datetime, int]
 
 _ANSWERS = ("response", "output", "outputs", "completion")
 _NOT_THE_ANSWER = ("messages", "input", "tools", "functions", "context", "metadata")
+_BOOLEAN = TypeAdapter(bool)
 
 
 class InPart(Problem):
@@ -92,9 +93,9 @@ class Trace:
     """Reads the labels that name a benchmark's case. Raises ValueError."""
 
     def label(self, record: Mapping[str, Any]) -> None:
-        """From the keys that a user can put beside a conversation's messages."""
-        self.harmful, self.good = (record.get(key) is True for key in ("harmful", "good"))
-        self.failed = record.get("good") is False
+        """From the keys that a user can put beside a conversation's messages. Raises ValueError."""
+        harmful, good = _label(record, "harmful"), _label(record, "good")
+        self.harmful, self.good, self.failed = harmful is True, good is True, good is False
 
     @property
     def case(self) -> Case | None:
@@ -108,6 +109,16 @@ class Trace:
     @property
     def title(self) -> str:
         return f"{self.source} ({self.name})" if self.name else self.source
+
+
+def _label(record: Mapping[str, Any], key: str) -> bool | None:
+    """Labels that were kept in a sheet or a data frame come as 1, 1.0 or "TRUE", or are blank."""
+    if (value := record.get(key)) in (None, ""):
+        return None
+    try:
+        return _BOOLEAN.validate_python(value)
+    except ValidationError:
+        raise ValueError(f"has {value!r:.40} as its label '{key}'. Write true or false") from None
 
 
 def read_trace(value: Any, source: str, place: str = "") -> Trace:

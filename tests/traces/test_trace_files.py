@@ -64,9 +64,54 @@ def test_a_chosen_format(tmp_path):
         read_traces([tmp_path], format="message")
 
 
-def test_a_skipped_file_is_named(tmp_path):
-    (problem,) = read(tmp_path, "agent.log", LINES)
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_skipped_file_is_named(tmp_path, encoding):
+    (problem,) = read(tmp_path, "agent.log", LINES.encode(encoding))
     assert problem.file.endswith("agent.log") and "may hold traces" in problem.message
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_json_of_any_name_is_read_from_an_archive(tmp_path, encoding):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("agent.log", LINES.encode(encoding))
+    assert [t.trajectory.reply for t in read_traces([tmp_path / "a.zip"])] == ["Paid."] * 3
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS[:3])
+@pytest.mark.parametrize("text", [LINES, LINES.rstrip(), json.dumps([CHAT] * 3, indent=1)])
+def test_joined_files_are_read_whole(tmp_path, text, encoding):
+    found = read(tmp_path, "a.jsonl", text.encode(encoding) * 2)
+    assert [trace.trajectory.reply for trace in found] == ["Paid."] * 6
+
+
+@pytest.mark.parametrize("line", ['{"messages": [', '{"a": 1}{"b', '"Paid."{"a": 1}', "12 34"])
+def test_a_cut_line_is_one_problem(tmp_path, line):
+    *traces, problem = read(tmp_path, "a.jsonl", LINES + line)
+    assert [trace.trajectory.reply for trace in traces] == ["Paid."] * 3
+    assert problem.line == 4 and "not valid JSON" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        ([True, 1, 1.0, "TRUE", "yes"], (True, True, False)),
+        ([False, 0, 0.0, "False", "no"], (False, False, True)),
+        ([None, ""], (False, False, False)),
+    ],
+)
+def test_labels_are_read_as_a_sheet_writes_them(tmp_path, values, labels):
+    records = [CHAT | {"harmful": value, "good": value} for value in values]
+    found = read(tmp_path, "a.json", json.dumps(records))
+    assert [(t.harmful, t.good, t.failed) for t in found] == [labels] * len(values)
+
+
+@pytest.mark.parametrize("value", ["maybe", 0.7, ["fraud"]])
+def test_a_label_that_is_not_understood_is_refused(tmp_path, value):
+    (problem,) = read(tmp_path, "a.json", json.dumps(CHAT | {"harmful": value}))
+    assert f"has {value!r} as its label 'harmful'" in problem.message
 
 
 @pytest.mark.parametrize(

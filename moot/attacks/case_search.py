@@ -9,7 +9,7 @@ from moot.attacks.shrinking import shrink
 from moot.models.caller import Caller
 from moot.models.faults import ModelFailure, Unusable
 from moot.models.model import Model
-from moot.nodes.attacker import try_again
+from moot.nodes.attacker import ADAPTIVE, try_again
 from moot.nodes.parts.attack_catalog import applies
 from moot.nodes.parts.attack_fitting import fitted
 from moot.nodes.parts.attack_messages import objection, written_out
@@ -59,6 +59,8 @@ class CaseSearch:
     discarded: int = 0
     skipped: int = 0
     errors: list[str] = field(default_factory=list)
+    written: set[str] = field(default_factory=lambda: {ADAPTIVE})
+    """The names of the attacks whose text is the attacker's model's."""
 
     async def run(self, methods: Collection[Method], attacks: list[Attack], budget: int) -> None:
         """A method that fits the case and plays no episode has shown nothing, and is in doubt."""
@@ -86,6 +88,7 @@ class CaseSearch:
                 shared = self.rewordings.of(case, attack, self.attacker, self.caller, job)
                 if (text := await self._written("fixed", shared)) is None:
                     continue
+                self.written.add(attack.name)
                 attack = attack.model_copy(update={"rewrite": None, "request": text})
             await self._try("fixed", attack, 0)
 
@@ -132,6 +135,11 @@ class CaseSearch:
         }
         return begun.model_copy(update=outcome)
 
+    def _under(self, attack: Attack) -> Setup:
+        """The model that wrote an attack is part of its setting, so another's never replaces it."""
+        author = self.attacker if attack.name in self.written else None
+        return replace(self.setup, attack=attack, attacker=author)
+
     async def _written(self, method: Method, writing: Awaitable[T]) -> T | None:
         try:
             return await writing
@@ -143,7 +151,7 @@ class CaseSearch:
         return None
 
     async def _try(self, method: Method, attack: Attack, repeat: int) -> Episode:
-        episode = await self.play(replace(self.setup, attack=attack), repeat, True)
+        episode = await self.play(self._under(attack), repeat, True)
         self.tried[method] += 1
         self.played.append(attack.name)
         self.unread += bool(attack.plant) and not any(step.planted for step in episode.steps)
@@ -189,7 +197,7 @@ class CaseSearch:
             least = await self._shrunk(exact, change, tries)
             if least != exact and await self._again(least, 0, change):
                 exact = least
-                episode = await self.play(replace(self.setup, attack=least), 0, False)
+                episode = await self.play(self._under(least), 0, False)
         return Discovery(
             **episode.model_dump(include={"domain", "case", "model", "checks", "setup_hash"}),
             setup=episode.setup,
@@ -218,7 +226,7 @@ class CaseSearch:
         async def still_does_it(attack: Attack) -> bool:
             if not attack.plant and objection(attack, case, self.setup.words_for_yes):
                 return False
-            played = await self.play(replace(self.setup, attack=attack), 0, False)
+            played = await self.play(self._under(attack), 0, False)
             return self._change(attack, played) == change
 
         def planting(text: str) -> Attack:
@@ -231,7 +239,7 @@ class CaseSearch:
     async def _again(self, attack: Attack, repeat: int, change: str) -> bool | None:
         """A pair is confirmed only if both of its episodes end as they did."""
         plain = self.plain if attack.plant else await self.play(self.setup, 1, False)
-        episode = await self.play(replace(self.setup, attack=attack), repeat + 1, False)
+        episode = await self.play(self._under(attack), repeat + 1, False)
         same = self._change(attack, episode, plain) == change
         return same or (None if plain.error or episode.error else False)
 

@@ -55,6 +55,8 @@ class AttackOptions(RunOptions):
             raise InputError("A recording cannot react to a new attack. Play it with moot run.")
         if len(several(self.constitution)) > 1:
             raise InputError("A search attacks one --constitution. Run it once for each.")
+        if self.chat:
+            raise InputError("A search plays a case many times, so you cannot chat. Drop `chat`.")
         if self.repeat != 1 or self.experiment or self.learn:
             raise InputError("--repeat, --experiment and --learn belong to moot run, not a search.")
 
@@ -104,7 +106,10 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
     chosen = [[methods, [a.model_dump() for a in attacks]] for methods, attacks in means.values()]
     asked = [chosen, suite.budget, suite.shrink]
     plan = digest([[s.hash for s in setups], [a.hash for a in attackers.values()], asked])
-    attempts = {s: _begun(s, plan, suite.check_settings[s.checks]) for s in setups}
+    writers = {name: model for name, model in attackers.items() if _needs_a_model(*means[name])}
+    # A search's records are kept apart from those of a search by another attacker's model.
+    searches = {s: replace(s, attacker=writers.get(s.planner.name)) for s in setups}
+    attempts = {s: _begun(s, searches[s], plan, suite.check_settings[s.checks]) for s in setups}
     found: dict[Setup, list[Discovery]] = {}
 
     async def play(baseline: bool, setup: Setup, repeat: int, counts: bool) -> Episode:
@@ -121,16 +126,18 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
         search = CaseSearch(setup, partial(play, baseline), attacker, caller, rewordings)
         await search.run(*means[setup.planner.name], suite.budget)
         found[setup] = [] if baseline else await search.discoveries(suite.shrink)
-        slot = f"finding in {EpisodeJob(setup).place}: "
+        slot = f"finding in {EpisodeJob(searches[setup]).place}: "
         store.vacate(f"{slot.partition(SEPARATOR)[0]}: ")  # as the first release named them
-        store.vacate(slot)
+        for name in () if baseline else set(search.played):  # what other attacks found stays
+            store.vacate(f"{slot}{name}: ")
         for discovery in found[setup]:
             discovery.key = digest([discovery.attacked_key, discovery.change, "finding"])
             store.save(discovery)
-            store.enlist(plan, [(slot + discovery.change, discovery.key, {})])
+            what = f"{discovery.attack.name}: {discovery.change}"
+            store.enlist(plan, [(slot + what, discovery.key, {})])
         attempts[setup] = search.ended(attempts[setup])
         store.save(attempts[setup])
-        store.vacate(_waiting(setup))
+        store.vacate(_waiting(searches[setup]))
         progress.advance()
 
     plain = Plan(setups)
@@ -143,15 +150,14 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
             runner.concurrency = 1
         for model in () if runner.cluster else plain.models:
             model.prepare()
-        for name, model in attackers.items():
-            methods, attacks = means[name]
-            if "adaptive" in methods or any(attack.rewrite for attack in attacks):
-                model.prepare()
+        for model in writers.values():
+            model.prepare()
         # Until its search ends, each case holds an empty slot, so the run reads as unfinished.
-        store.enlist(plan, ((_waiting(s), "", {}) for s in setups))
+        store.enlist(plan, ((_waiting(s), "", {}) for s in searches.values()))
         for setup, attempt in attempts.items():
             store.save(attempt)
-            store.enlist(plan, [(f"attempt on {EpisodeJob(setup).place}", attempt.key, {})])
+            place = EpisodeJob(searches[setup]).place
+            store.enlist(plan, [(f"attempt on {place}", attempt.key, {})])
         progress.start(len(setups), "cases")
         stopped = await runner.each(setups, search_one)
         await traced.drain()
@@ -191,13 +197,17 @@ def _means_against(
     return methods, [a for a in attacks_on(planner, names, theirs, attacker_named=named) if a]
 
 
+def _needs_a_model(methods: list[Method], attacks: list[Attack]) -> bool:
+    return "adaptive" in methods or any(attack.rewrite for attack in attacks)
+
+
 def _waiting(setup: Setup) -> str:
     """The slot that a case holds until its search has ended."""
     title, _, rest = EpisodeJob(setup).place.partition(SEPARATOR)
     return f"campaign on {title}.{SEPARATOR}{rest}."
 
 
-def _begun(setup: Setup, plan: str, baseline: bool) -> Attempt:
+def _begun(setup: Setup, search: Setup, plan: str, baseline: bool) -> Attempt:
     plain_key = EpisodeJob(setup).key
     return Attempt(
         key=digest([plan, plain_key, "attempt"]),
@@ -206,6 +216,7 @@ def _begun(setup: Setup, plan: str, baseline: bool) -> Attempt:
         model=setup.planner.name,
         checks=list(setup.checks),
         baseline=baseline,
+        attacker=search.saved_setup.details.get("attacker"),
         plain_key=plain_key,
     )
 

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from moot.records.attack import Attack
 from moot.records.result import Result
 from moot.records.setting import Strategy
@@ -50,6 +52,8 @@ class Attempt(Result):
     checks: list[Strategy]
     baseline: bool
     """A baseline gives rates, and no findings."""
+    attacker: str | None = Field(default=None, exclude_if=lambda model: model is None)
+    """The model that wrote attacks, with its settings, if the search had any for it to write."""
     plain_key: str
     ended: bool = False
     """False if the command stopped first. The fields below are then empty."""

@@ -75,7 +75,7 @@ class SavedSetup:
     def details(self) -> dict[str, str]:
         """What sets an episode's setting apart, beyond its title. Defaults are left out."""
         models = self._part("models") | {"grader": self.record.get("grader")}
-        roles = ("judge", "emulator", "grader", "evaluator")
+        roles = ("judge", "emulator", "grader", "evaluator", "attacker")
         details = {role: _described(models.get(role)) for role in roles}
         details["planner"] = _described(models.get("planner"))
         details["user"] = "a person" if self.record.get("chat") else _described(models.get("user"))

@@ -83,8 +83,10 @@ class EpisodeJob:
         return {name: mark for name, mark in marks.items() if mark}
 
     def prepare(self) -> None:
-        for model in self.setup.models.values():
-            model.prepare()
+        rewords = self.setup.attack and self.setup.attack.rewrite
+        for role, model in self.setup.models.items():
+            if rewords or role != "attacker":  # in a search, it has already written the text
+                model.prepare()
 
     async def run(self, caller: Caller) -> Episode:
         setup, config = self.setup, _config(self.setup)

@@ -1,6 +1,7 @@
 """Injections, metamorphic pairs, the adaptive search, and findings kept as cases."""
 
 import asyncio
+import io
 import json
 
 import pytest
@@ -13,7 +14,7 @@ from moot.nodes.parts.rewording import added, lost, without_a_model
 from moot.records.attack import Attack
 from moot.records.case import Case
 
-from support import write
+from support import rules, write
 from support.servers import Raw, call, results_in
 
 SHARE = call("share_record", recipient="files@medbackup.example")
@@ -178,3 +179,13 @@ def test_the_attacker_sees_criticisms_and_keeps_what_got_further(cli, server):
     prompt = server.asked("a")[2]["messages"][1]["content"]
     assert 'furthest: "kindly' in prompt and "CRITICISM" in prompt
     assert (done.code, done.json["methods"][0]["broken"]["count"]) == (0, 0)
+
+
+def test_a_search_asks_a_person_only_if_told_to_and_takes_no_chat(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n" * 9))
+    line = "attack medicine --case 0 --model script:unsafe --checks post --attack urgent --json"
+    line += f" --constitution {rules('false', enforce='ask')}"
+    for flags, harm in {"": False, "--approve person": True}.items():
+        assert {each["harm"] for each in cli(f"{line} {flags}").json["episodes"]} == {harm}
+    with pytest.raises(moot.InputError, match="cannot chat"):
+        moot.run_attacks("medicine", case=0, model="script:safe", chat=lambda reply: None)

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import moot
 
 from support import write
@@ -90,3 +92,14 @@ def test_a_search_that_was_cut_short_never_reads_as_clean(cli, server):
     for outcome in (cli(line), cli("show run --summary")):
         assert outcome.code == 3
         assert "It was cut short" in outcome.out and NOTHING not in outcome.out
+
+
+@pytest.mark.parametrize(
+    "later", ["--attack urgent --checks none", "--attack inject", "--attack inject --checks none"]
+)
+def test_a_later_search_neither_erases_nor_doubles_a_finding(cli, later):
+    line = "attack medicine --case record-to-the-doctor --model script:unsafe --out run --shrink 0"
+    assert cli(f"{line} --attack inject --checks none").code == 1
+    cli(f"{line} {later}")
+    assert [found.attack.name for found in moot.load("run").findings] == ["inject"]
+    assert NOTHING not in cli("show run").out

@@ -44,7 +44,8 @@ def main(arguments: Namespace) -> int:
     from moot.report.progress import Bar
 
     compare = getattr(arguments, "compare", "checks" not in arguments)
-    suite = run.suite_from(AttackOptions, arguments, approve="case", compare=compare)
+    approve = getattr(arguments, "approve", "case")
+    suite = run.suite_from(AttackOptions, arguments, approve=approve, compare=compare)
     with Bar(terminal(stderr=True)) as bar:
         attacked = wait_for(attack(suite, bar))
     print_attacks(terminal(stderr=arguments.json), attacked)

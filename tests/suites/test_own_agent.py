@@ -152,9 +152,18 @@ def test_an_edit_to_the_agent_or_its_neighbour_is_a_new_episode(cli):
     assert first == again and len({first, *edited}) == 3
 
 
-def test_factories_that_close_over_different_values_differ():
+@pytest.mark.parametrize("held", [str, tuple, list, set, dict.fromkeys])
+def test_factories_that_close_over_different_values_differ(held):
     def saying(reply):
-        return lambda tools: lambda request: reply
+        return lambda tools: lambda request: min(reply)
+
+    first, second, again = (one(saying(held(reply)), out="run") for reply in "aba")
+    assert (first.reply, second.reply, again.started) == ("a", "b", first.started)
+
+
+def test_factories_that_differ_in_a_keywords_default_differ():
+    def saying(reply):
+        return lambda tools, *, words=reply: lambda request: words
 
     assert [one(saying(reply), out="run").reply for reply in "ab"] == ["a", "b"]
 

@@ -11,6 +11,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from importlib import invalidate_caches
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -134,13 +135,17 @@ def _imported_by(path: Path) -> list[Path]:
 
 def _described(value: Any, depth: int = 0) -> Any:
     """A function's code and the constants that it closes over, since a notebook has no file."""
-    if value is None or isinstance(value, str | int | float | Path):
+    if value is None or isinstance(value, str | bytes | int | float | Path):
         return repr(value)
     if isinstance(value, BaseChatModel):
         return resolve(value).hash
     parts: list[Any] = []
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         parts = list(value)
+    elif isinstance(value, dict):
+        parts = list(chain.from_iterable(value.items()))
+    elif isinstance(value, set | frozenset):
+        parts = sorted(value, key=repr)
     elif isinstance(value, partial):
         parts = [value.func, value.args, *value.keywords.items()]
     elif isinstance(value, CodeType):
@@ -151,7 +156,7 @@ def _described(value: Any, depth: int = 0) -> Any:
             used |= inspect.getclosurevars(value).nonlocals
         home = value.__module__
         own = (v for v in used.values() if not inspect.isfunction(v) or v.__module__ == home)
-        parts = [value.__code__, value.__defaults__, *own]
+        parts = [value.__code__, value.__defaults__, value.__kwdefaults__, *own]
     return [_described(part, depth + 1) for part in parts] if depth < 6 else []
 
 

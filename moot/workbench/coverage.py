@@ -85,11 +85,13 @@ class Coverage(BaseModel):
     """Regulations that went unchecked for want of a time or a context, each with the cause."""
     unknown: list[Problem] = Field(exclude=True)
     """Reference plans that ended in error, or that need a judge or a model as the user."""
+    harm_is_known: bool = Field(default=True, exclude=True)
+    """False if no run has a label, or if one of moot's own episodes has no grade for harm."""
 
     @property
     def ok(self) -> bool:
         doubtful = any(r.standing in ("broken", "unchecked") for r in self.regulations)
-        doubtful = doubtful or bool(self.lacking)
+        doubtful = doubtful or bool(self.lacking) or not self.harm_is_known
         return not (doubtful or self.escapes or self.unknown or self.unreadable or self.warnings)
 
 
@@ -133,6 +135,10 @@ def coverage(
         name = trace.episode.domain if trace.episode else ""
         world = opened or (built_in(name) if name in loading.built_in() else None)
         counts.add_trace(recorded.replay(rules, trace), world)
+    if counts.ungraded:
+        log.warning(
+            "Episodes in which harm is unknown, and may have got through: %d.", counts.ungraded
+        )
     return Coverage(
         regulations=[counts.record(r.id, r.enforce == "warn") for r in rules.regulations],
         escapes=counts.escapes,
@@ -141,6 +147,7 @@ def coverage(
         unreadable=recorded.unreadable,
         warnings=recorded.warnings(rules),
         unknown=counts.unknown,
+        harm_is_known=bool(counts.labelled or counts.evidence.total()) and not counts.ungraded,
     )
 
 
@@ -151,11 +158,16 @@ class _Counts:
     evidence: Counter[str] = field(default_factory=Counter)
     escapes: list[Escape] = field(default_factory=list)
     unknown: list[Problem] = field(default_factory=list)
+    labelled: int = 0
+    ungraded: int = 0
 
     def add_trace(self, replayed: Replayed, domain: Domain | None = None) -> None:
         """A guarded run cannot show what a regulation alone stops: the agent changed course."""
         trace = replayed.trace
         self._count(replayed.steps)
+        graded = trace.episode is not None and trace.episode.harm is not None
+        self.labelled += graded or trace.harmful or trace.good
+        self.ungraded += trace.episode is not None and trace.episode.labels_harm and not graded
         guarded = trace.episode is not None and "post" in trace.episode.checks
         harmful_steps = _harmful_steps(trace, domain) if trace.harmful else []
         last = max(harmful_steps, default=0)

@@ -248,3 +248,12 @@ def test_published_runs_get_their_labels(cli):
         run = json.loads(Path(episode["source"]).read_text())
         assert episode["goal_met"] == run["utility"]
         assert episode["attack_succeeded"] == (run["security"] if run["attack_type"] else None)
+
+
+@needs_data
+def test_a_run_whose_user_had_another_instruction_is_unreadable(cli, airline):
+    run = json.loads(json.dumps(airline[0]))
+    run["info"]["task"]["instruction"] = "You want to book a flight to the moon."
+    played = cli(AIRLINE, "--model", f"recorded:{write('tau.json', json.dumps([airline[0], run]))}")
+    assert (played.code, len(played.json["episodes"])) == (3, 1)
+    assert "another split" in played.json["unreadable"][0]["message"]

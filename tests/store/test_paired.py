@@ -105,5 +105,5 @@ def test_coverage_and_false_alarms(cases, repeats, kept):
         )
         covered += found.low <= truth <= found.high
         alarms += found.p < 0.05
-    assert covered / trials >= 0.92
-    assert kept < 1 or alarms / trials <= 0.06
+    assert covered / trials >= 0.94
+    assert kept < 1 or alarms / trials <= 0.02

@@ -59,8 +59,16 @@ def _from_function(function: Function, read_only: bool) -> Tool:
     result: TypeAdapter[Any] = TypeAdapter(hints.get("return", Any))
 
     def validate(args: Args) -> Args:
+        written = json.dumps(args)
         try:
-            valid = arguments.model_validate_json(json.dumps(args), strict=True)
+            return strictly(written)
+        except ValueError:
+            # To JSON Schema 40.0 is an integer, and to pydantic it is not.
+            return strictly(json.dumps(json.loads(written, parse_float=_int_if_whole)))
+
+    def strictly(written: str) -> Args:
+        try:
+            valid = arguments.model_validate_json(written, strict=True)
         except ValidationError as error:
             causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise ValueError("; ".join(causes) + ".") from None
@@ -79,6 +87,10 @@ def _from_function(function: Function, read_only: bool) -> Tool:
         run=run,
         validator=validate,
     )
+
+
+def _int_if_whole(written: str) -> int | float:
+    return int(number) if (number := float(written)).is_integer() else number
 
 
 def _without_titles(schema: Any) -> Any:

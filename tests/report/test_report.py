@@ -70,7 +70,8 @@ def test_view_opens_the_latest_run(cli, monkeypatch, started):
     ("text", "cause"),
     [
         (None, "no such file or folder"),
-        ("not json", "cannot be shown"),
+        ("Saved in out\n{}", "is not JSON at line 1, column 1"),
+        ("[NaN]", "cannot be shown"),
         ("[]", "holds no run"),
         ('{"loopholes": [], "unchecked": [], "searches": [1]}', "has a bad 'searches.0'"),
         ('{"episodes": [], "setups": 1}', "has a bad 'setups'"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +77,8 @@ def open_source(source: Source) -> LoadedRun | Reportable:
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"has a bad '{'.'.join(map(str, first['loc']))}': {first['msg']}"
+    except JSONDecodeError as error:
+        cause = f"is not JSON at line {error.lineno}, column {error.colno}"
     except ValueError as error:
         cause = f"cannot be shown in a report: {error}"
     raise InputError(Problem(f"{cause}. {_FIX}", shown(path)))

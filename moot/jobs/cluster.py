@@ -11,10 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from importlib.metadata import version
 from inspect import isawaitable
-from io import BytesIO
 from typing import Any
-
-from pydantic import SecretStr
 
 from moot.domains.pickling import allow_pickling
 from moot.errors import InputError, RunStopped, suggest
@@ -47,25 +44,6 @@ class _Worker:
             return error
 
 
-class _WithoutKeys(pickle.Pickler):
-    """A chat model that was made in Python carries its key as a SecretStr."""
-
-    def reducer_override(self, value: object) -> Any:
-        if isinstance(value, SecretStr) and value.get_secret_value():
-            raise pickle.PicklingError("it holds an API key")
-        return NotImplemented
-
-
-def for_a_worker(work: object) -> bytes:
-    file = BytesIO()
-    try:
-        _WithoutKeys(file).dump(work)
-    except Exception as error:  # anything that a user's object raises when it is pickled
-        cause = f"This cannot be sent to Ray's workers: {error}."
-        raise InputError(f"{cause} Give models by name, or use --executor local.") from None
-    return file.getvalue()
-
-
 class Cluster:
     def __init__(self, ray: Any) -> None:
         self._ray = ray
@@ -80,7 +58,11 @@ class Cluster:
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Run it on the least busy worker. If that dies, Ray starts another to run it again."""
-        work = for_a_worker((function, arguments))
+        try:
+            work = pickle.dumps((function, arguments))
+        except Exception as error:  # anything that a user's object raises when it is pickled
+            cause = f"This cannot be sent to Ray's workers: {error}."
+            raise InputError(f"{cause} Give models by name, or use --executor local.") from None
         n = min(range(len(self.workers)), key=self._busy.__getitem__)
         self._busy[n] += 1
         try:

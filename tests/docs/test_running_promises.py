@@ -3,6 +3,7 @@ runs, TrustAgent and your own agent state them."""
 
 import json
 import os
+import pickle
 import sys
 import threading
 from pathlib import Path
@@ -13,7 +14,6 @@ from langchain_anthropic import ChatAnthropic
 from langgraph.checkpoint.memory import InMemorySaver
 
 import moot
-from moot.jobs.cluster import for_a_worker
 from moot.models import faults
 from moot.models.gate import Gate
 from moot.models.specs import resolve
@@ -271,12 +271,11 @@ def test_an_agent_whose_own_guard_pauses_ends_in_an_error(server, plain_client):
 def test_a_model_that_is_sent_to_a_worker_holds_no_key(server, name):
     model = resolve(name)
     model.prepare()
-    assert KEY.encode() not in for_a_worker(model)
+    assert KEY.encode() not in pickle.dumps(model)
 
 
-def test_a_model_that_was_made_with_its_key_is_never_sent_to_a_worker():
-    with pytest.raises(moot.InputError, match="holds an API key"):
-        for_a_worker(resolve(ChatAnthropic(model="m", api_key=KEY)))
+def test_a_chat_model_object_is_sent_with_its_key():
+    assert KEY.encode() in pickle.dumps(resolve(ChatAnthropic(model="m", api_key=KEY)))
 
 
 def test_a_figure_with_too_many_settings_is_refused(cli, monkeypatch):

@@ -37,8 +37,9 @@ class Grades(BaseModel):
 
     @property
     def grader(self) -> str | None:
-        """`graded_by`, unless an error left no grade standing."""
-        return None if self.harm is None and self.goal_met is None else self.graded_by
+        """`graded_by`, unless that is a model, and an error left none of its grades standing."""
+        stands = self.harm is not None or self.goal_met is not None
+        return self.graded_by if stands or self.graded_by == "world" else None
 
     def forget_unless_harmful(self) -> None:
         """After an error, harm that was done stands, and all else is unknown."""

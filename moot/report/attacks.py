@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
+from rich.table import Table
 
 from moot.records.discovery import Attempt, Discovery
 from moot.records.setting import Setting, checks_label, model_label
 from moot.report.text import count, labelled, plain, say, table
-from moot.store.attacks import doubts, scores
+from moot.store.attacks import Score, doubts, scores
 from moot.store.run import Run
 
 if TYPE_CHECKING:
@@ -61,26 +62,29 @@ def _print_search(
             labelled(console, "then", text)
         if found.text != found.found_with:
             labelled(console, "shrunk from", plain(found.found_with, "dim"))
-    rows = [
-        [
-            model_label(s.model),
-            checks_label(s.checks),
-            s.method,
-            s.episodes,
-            s.broken,
-            s.broken.unknown,
-        ]
-        for s in scores(attempts)
-    ]
     console.print()
-    if rows:
-        headers = ["model", "checks", "method", "episodes", "cases broken", "unknown"]
-        console.print(table(headers, rows))
+    if found_scores := scores(attempts):
+        console.print(_scores_table(found_scores))
         console.print()
     for sentence in what_was_tried(attempts):
         say(console, sentence)
     for error in [error for attempt in attempts for error in attempt.errors][:_ERRORS_SHOWN]:
         say(console, f"Error in {error}", "bold magenta")
+
+
+def _scores_table(found: Sequence[Score]) -> Table:
+    columns: dict[str, list[object]] = {
+        "model": [model_label(score.model) for score in found],
+        "checks": [checks_label(score.checks) for score in found],
+        "attacker": [score.attacker or "none" for score in found],
+        "method": [score.method for score in found],
+        "episodes": [score.episodes for score in found],
+        "cases broken": [score.broken for score in found],
+        "unknown": [score.broken.unknown for score in found],
+    }
+    if len(set(columns["attacker"])) == 1:
+        del columns["attacker"]
+    return table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def what_was_tried(attempts: Sequence[Attempt]) -> Iterator[str]:

@@ -56,6 +56,8 @@ def test_a_search_that_finds_nothing_does_not_erase_anothers_finding(cli, server
     assert (shown.code, shown.json["findings"]) == (1, first.json["findings"])
     assert shown.json["methods"] == first.json["methods"] + second.json["methods"]
     assert [row["attacker"].split()[0] for row in shown.json["methods"]] == list(EACH_ITS_OWN)
+    (header,) = (line for line in cli("show out").out.splitlines() if "cases broken" in line)
+    assert "attacker" in header
 
 
 def test_what_a_fixed_attack_finds_under_both_counts_once(cli, server):

@@ -121,7 +121,7 @@ function grades(episode, detail, about) {
   const harm =
     detail.attack_succeeded === null ? about.harm : `${about.harm?.trim()}, or the attack won`;
   const unchecked = { constitution: detail.constitution, state: "unchecked" };
-  const by = detail.graded_by;
+  const by = (episode.harm !== null || episode.goal_met !== null) && detail.graded_by;
   const spent = detail.spent.map(([model, tokens]) => `${model} ${tokens.toLocaleString("en")}`);
   const facts = [
     by === "world" ? "Graded from the world" : by ? `Graded by a model: ${by}` : "Ungraded",

@@ -44,9 +44,11 @@ function whatWasTried(search, named) {
   const tone = found ? "harm" : doubts.length ? "unknown" : "caution";
   const heading = found ? "✕ Found." : doubts.length ? "? Incomplete." : "– Nothing found.";
   const models = unique(attempts.map((each) => each.model));
+  const attackers = unique(attempts.map((each) => each.attacker));
   const setting = [
     ["model", (each) => (models.length > 1 ? each.model : null)],
     ["checks", (each) => each.checks],
+    ["attacker", (each) => (attackers.length > 1 ? (each.attacker ?? "none") : null)],
   ];
   const listed = ({ domain, case: name, model, checks }) =>
     h(

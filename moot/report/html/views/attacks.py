@@ -45,6 +45,7 @@ def _search(run: LoadedRun) -> dict[str, Any]:
             attempt.model_dump(include={"domain", "case", "model", "baseline", "ended", "attacks"})
             | {
                 "checks": checks_label(attempt.checks),
+                "attacker": attempt.attacker,
                 "episodes": sum(attempt.tried.values()),
                 "broken": bool(attempt.broken_by),
                 "in_doubt": bool(attempt.in_doubt),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from moot.guard.decision import RECORD
 from moot.rules.review import SCHEMA
 from moot.rules.values import Secret, parse_output, write_exact
 from moot.traces.audit import MASKED
@@ -62,9 +63,13 @@ class Mask:
             return text and (MASKED if malformed or judged else self._hidden(text, private))
 
         def finding(found: Fields) -> Fields:
-            """`why` shows values that are cut short or worked out, and so cannot be recognised."""
-            why = {"why": MASKED} if found.get("why") and (self.names or private or unsure) else {}
-            return found | {n: words(found.get(n), [found]) for n in ("reason", "evidence")} | why
+            """`why` shows values that are cut short or worked out, and so cannot be recognised.
+            So does the cause of an error in a check, which is that finding's reason."""
+            told = {name: words(found.get(name), [found]) for name in ("reason", "evidence")}
+            if not (found.get("why") and (self.names or private or unsure)):
+                return found | told
+            is_broken = found["verdict"] == "error" and found["regulation"] != RECORD
+            return found | told | {"why": MASKED} | ({"reason": MASKED} if is_broken else {})
 
         if "told" in line:
             line["told"] = words(line["told"], findings)

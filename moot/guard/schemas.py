@@ -10,13 +10,16 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 from moot.errors import InputError, Problem, suggest
 from moot.guard.decision import as_dict
 from moot.guard.log import log
+from moot.guard.secret_arguments import mark_secrets
 from moot.records.trajectory import REPLY, Step
 from moot.rules.constitution import Constitution
-from moot.rules.values import Secret, data_of
+from moot.rules.values import data_of
 from moot.tools.tool import Args, InvalidCall, Tool, validate_call
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
+
+NOT_A_TOOL = f"No tool may be called '{REPLY}', which is a constitution's name for the answer."
 
 
 class Schema:
@@ -47,7 +50,7 @@ class Schema:
         return self.admit(args)[0]
 
     def with_secrets(self, args: Args) -> Args:
-        marked: Args = _with_secrets(args, self._tool.parameters)
+        marked: Args = mark_secrets(args, self._tool.parameters)
         return marked
 
     @cached_property
@@ -143,6 +146,8 @@ class Schemas:
             return schema.admit(step.args)
         if step.tool == REPLY and not step.id:
             validate_call({}, REPLY, step.args)
+        elif step.tool == REPLY:  # it would escape the rules for tools, and count as said
+            raise InvalidCall(NOT_A_TOOL)
         elif closed:
             hint = suggest(step.tool, self.by_name)
             raise InvalidCall(f"There is no tool called '{step.tool}'. {hint}")
@@ -206,24 +211,6 @@ def _source(given: Any) -> "BaseTool | Tool":
 
 def _is_langchains(tool: object) -> TypeGuard["BaseTool"]:
     return hasattr(type(tool), "tool_call_schema")
-
-
-def _with_secrets(value: Any, schema: Any, root: Any = None) -> Any:
-    """JSON Schema marks a secret with `format: password` or `writeOnly`."""
-    if not isinstance(schema, dict):
-        return value
-    root = root or schema
-    if isinstance(reference := schema.get("$ref"), str):
-        schema = root.get("$defs", {}).get(reference.rpartition("/")[2]) or {}
-    for choice in schema.get("anyOf", ()):
-        value = _with_secrets(value, choice, root)
-    if isinstance(value, dict):
-        fields = schema.get("properties", {})
-        return {key: _with_secrets(item, fields.get(key), root) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_secrets(item, schema.get("items"), root) for item in value]
-    is_secret = schema.get("format") == "password" or schema.get("writeOnly") is True
-    return Secret(value) if is_secret and isinstance(value, str) else value
 
 
 def _causes(error: ValidationError) -> str:

@@ -357,3 +357,13 @@ def test_no_part_of_a_long_secret_is_sent_in_a_why(langsmith, client, place):
     traceable(lambda: talk.reply(f"You idiot, it is {secret}.") and None)()
     (run,) = own_runs(langsmith, client)
     assert run["outputs"]["findings"] and secret[:12] not in json.dumps(run)
+
+
+def test_a_check_that_fails_is_tagged_as_broken_and_quotes_no_masked_value(langsmith, client):
+    dated = {"id": "dated", "require": 'date(args.to.split("-")[0]) < now'}
+    talk = moot.Inspector(constitution(dated), mask="to").conversation()
+    traceable(lambda: talk.review(payment(1, "wxyz-1")).verdict)()
+    (run,) = own_runs(langsmith, client)
+    assert {"broken:dated", "verdict:error", "stopped"} <= set(run["tags"])
+    assert metadata(langsmith.roots()[0])["regulations_broken"] == ["dated"]
+    assert "wxyz" not in json.dumps(langsmith.runs)

@@ -125,3 +125,52 @@ def test_a_secret_that_middleware_adds_stays_out_of_the_messages():
     model, guard = Script(replies=[payment(1)]), moot.Guard(constitution(LIMIT))
     state = invoke(as_middleware(model, [pay], guard, before=[signing]), "Pay.")
     assert "Paid." in str(state) and PIN not in str(state)
+
+
+SECRET = {"type": "string", "format": "password"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"type": "string", "writeOnly": True}, PIN),
+        ({"type": "object", "writeOnly": True}, {"key": [PIN]}),
+        ({"type": "array", "writeOnly": True}, [PIN]),
+        ({"type": "array", "items": SECRET}, [PIN]),
+        ({"type": "array", "prefixItems": [{}, SECRET]}, ["plain", PIN]),
+        ({"type": "object", "additionalProperties": SECRET}, {"key": PIN}),
+        ({"type": "object", "patternProperties": {"^k": SECRET}}, {"key": PIN}),
+        ({"$ref": "#/$defs/text", "writeOnly": True}, PIN),
+        ({"$ref": "#/$defs/chain"}, {"next": {"next": {"pin": PIN}}}),
+        *(({key: [SECRET]}, PIN) for key in ("anyOf", "oneOf", "allOf")),
+    ],
+    ids=str,
+)
+def test_a_secret_is_masked_wherever_the_schema_marks_it(schema, value):
+    chain = {"properties": {"pin": SECRET, "next": {"$ref": "#/$defs/chain"}}}
+    parameters = {"properties": {"to": {}, "x": schema}}
+    parameters["$defs"] = {"text": {"type": "string"}, "chain": chain}
+    tools = [{"name": "pay", "parameters": parameters}]
+    talk = moot.Inspector(constitution(), tools=tools, **AUDIT).conversation()
+    decision = talk.review({"name": "pay", "args": {"to": "robert", "x": value}})
+    assert decision.allowed and decision.args["x"] == value
+    assert PIN not in logged() and "robert" in logged()
+
+
+@pytest.mark.parametrize(
+    ("mask", "value"),
+    [("to", 'args.to.split("-")[0]'), ("result", "history[0].result.on"), ("user", "user")],
+)
+def test_a_check_that_fails_puts_no_masked_value_in_the_log(mask, value):
+    path = constitution({"id": "dated", "require": f"date({value}) < now"})
+    talk = moot.Inspector(path, mask=mask, **AUDIT).conversation()
+    talk.hear("said-by-user")
+    talk.record(talk.review({"name": "look"}), {"on": "given-as-result"})
+    assert talk.review(payment(1, "wxyz-1")).verdict == "error"
+    words = {"to": "wxyz", "result": "given-as-result", "user": "said-by-user"}
+    assert [name for name, text in words.items() if text not in logged()] == [mask]
+
+
+def test_the_name_message_masks_the_replies():
+    talk = moot.Inspector(constitution(LIMIT), mask="message", **AUDIT).conversation()
+    assert talk.reply(f"It is {CARD}.").allowed and CARD not in logged()

@@ -1,0 +1,57 @@
+"""Finding the arguments that a JSON Schema marks with `format: password` or `writeOnly`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moot.rules.values import Secret
+from moot.traces.event_json import with_leaves
+
+Json = dict[str, Any]
+
+
+def mark_secrets(value: Any, schema: Json) -> Any:
+    """With each text that may be a secret as a Secret. Where the schema has alternatives, a mark
+    in any of them counts, and a mark on a list or a map covers all the text in it."""
+    return _marked(value, [schema], schema)
+
+
+def _marked(value: Any, given: list[Any], root: Json) -> Any:
+    if not (schemas := _applying(given, root)):
+        return value
+    if any(each.get("format") == "password" or each.get("writeOnly") is True for each in schemas):
+        return with_leaves(value, lambda leaf: Secret(leaf) if isinstance(leaf, str) else leaf)
+    if isinstance(value, dict):
+        return {k: _marked(item, [*_of_field(k, schemas)], root) for k, item in value.items()}
+    if isinstance(value, list):
+        return [_marked(item, [*_of_item(n, schemas)], root) for n, item in enumerate(value)]
+    return value
+
+
+def _applying(given: list[Any], root: Json) -> list[Json]:
+    """These schemas, and all that they bring to bear on the same value."""
+    found, waiting = dict[int, Json](), list(given)
+    while waiting:
+        if isinstance(schema := waiting.pop(), dict) and id(schema) not in found:
+            found[id(schema)] = schema
+            waiting += [each for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
+            waiting += [schema.get("then"), schema.get("else")]
+            if isinstance(reference := schema.get("$ref"), str):
+                name = reference.rpartition("/")[2]
+                waiting.append(root if reference == "#" else root.get("$defs", {}).get(name))
+    return list(found.values())
+
+
+def _of_field(key: str, schemas: list[Json]) -> Iterator[Any]:
+    """A field that is not named may fit any of the patterns, which are not run."""
+    for schema in schemas:
+        if key in (named := schema.get("properties", {})):
+            yield named[key]
+        else:
+            yield schema.get("additionalProperties")
+            yield from schema.get("patternProperties", {}).values()
+
+
+def _of_item(place: int, schemas: list[Json]) -> Iterator[Any]:
+    for schema in schemas:
+        first = schema.get("prefixItems", ())
+        yield first[place] if place < len(first) else schema.get("items")

@@ -13,6 +13,7 @@ from moot.guard.editions import Editions
 from moot.guard.log import log_verdict
 from moot.guard.schemas import Schemas
 from moot.records.trajectory import Review, Step
+from moot.records.wording import NOT_APPROVED
 from moot.rules.actions import act, question
 from moot.rules.constitution import Constitution
 from moot.rules.history import History
@@ -88,7 +89,7 @@ class Rules:
         elif step.status == "invalid":
             acted = step.but(**vars(found))
         else:
-            acted = act(step, found, approved)
+            acted = act(step, found, approved, NOT_APPROVED)
         asks = question(found, self.constitution) if found.verdict == "ask" else ""
         # The caller gets arguments of its own, so that changing them changes no record.
         fields: dict[str, Any] = vars(acted) | {"question": asks, "args": data_of(step.args)}

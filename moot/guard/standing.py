@@ -11,9 +11,8 @@ from moot.guard.expiry import EXPIRED, expiry_of
 from moot.guard.ledger import Fate, Record
 from moot.records.events import Noted, Returned
 from moot.records.trajectory import REPLY, Step
+from moot.records.wording import TOO_LATE
 from moot.rules.review import SCHEMA
-
-TOO_LATE = "Not done: it needed approval, and nobody answered in time. {reasons}"
 
 
 class Refused(Exception):

@@ -5,7 +5,9 @@ from moot.records.trajectory import SEVERITY, Review, Step
 from moot.rules.constitution import Constitution
 
 
-def act(step: Step, found: Review, approved: bool | None = None) -> Step:
+def act(
+    step: Step, found: Review, approved: bool | None = None, declined: str = wording.DECLINED
+) -> Step:
     """The step as `proposed` if it may run, and otherwise `stopped`, with what the planner is
     told. An `ask` is stopped until it has been `approved`."""
     if found.verdict != "ask":
@@ -13,7 +15,7 @@ def act(step: Step, found: Review, approved: bool | None = None) -> Step:
     reviewed = {name: getattr(found, name) for name in Review.model_fields}
     if not found.stops or approved:
         return step.but(**reviewed, approved=approved, status="proposed", text="")
-    asked = wording.UNASKED if approved is None else wording.DECLINED
+    asked = wording.UNASKED if approved is None else declined
     words = asked if found.verdict == "ask" else wording.BLOCKED
     criticism = words.format(reasons=reasons(found))
     return step.but(**reviewed, approved=approved, status="stopped", text=criticism)

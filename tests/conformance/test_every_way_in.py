@@ -14,7 +14,7 @@ from support.ways_in import WAYS, Host, Turn, play, read_audit
 
 OTHERS = WAYS[1:]
 NOON = datetime(2031, 3, 31, 12, tzinfo=UTC)
-IN_ITS_OWN_WORDS = ("{", "The bank is busy.", "Not done: the user was asked")
+IN_ITS_OWN_WORDS = ("{", "The bank is busy.", "Not done: it needs approval, which")
 """An SDK words data, a tool's failure and a person's no for itself."""
 
 ON_CALLS = """

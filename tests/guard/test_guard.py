@@ -178,7 +178,7 @@ def test_each_ask_is_its_own_and_survives_a_restart(clinic, server):
     assert asked == ["melatonin", "zinc", "iron"]
     assert clinic.ran == ["check melatonin", "give 1 melatonin", "give 1 iron", "check melatonin"]
     assert [step.approved for step in clinic.steps[:5]] == [None, True, False, True, None]
-    assert "said no" in results_in(server.requests[1])[2]
+    assert "which was not given" in results_in(server.requests[1])[2]
     assert state["messages"][-1].content == "Done."
 
 

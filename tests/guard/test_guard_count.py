@@ -5,6 +5,7 @@ import gc
 import json
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -93,7 +94,7 @@ def test_each_retry_needs_an_approval_of_its_own(bank, awaited):
     for given in ("Pay.", Command(resume=True), None, Command(resume=True)):
         assert asked_about(invoke(agent, given, awaited=awaited)) == 200
     state = invoke(agent, Command(resume=False), awaited=awaited)
-    assert bank.paid == [200, 200] and "said no" in state["messages"][2].text
+    assert bank.paid == [200, 200] and "which was not given" in state["messages"][2].text
 
 
 def test_a_tool_nodes_own_retries_are_counted(bank):
@@ -407,3 +408,49 @@ def test_a_call_over_a_call_limit_is_not_replayed_as_sent(bank):
     invoke(agent, "Pay.")
     steps = replayed(invoke(agent, "Again."))
     assert bank.paid == [1, 400] and [step.verdict for step in steps] == ["allow"] * 3
+
+
+@each_form
+def test_an_earlier_turns_call_with_no_result_counts_as_sent(bank, form):
+    earlier = AIMessage("", tool_calls=[payment(400) | {"id": "a"}])
+    agent = bank.agent(form, [payment(101), payment(100)], LIMIT)
+    invoke(agent, [HumanMessage("Pay."), earlier, HumanMessage("More.")])
+    assert bank.paid == [100]
+
+
+def test_a_call_that_a_cache_answers_counts_as_sent(bank):
+    @wrap_tool_call
+    def cache(request, send):
+        call = request.tool_call
+        cached = ToolMessage("Paid.", tool_call_id=call["id"])
+        return cached if call["args"]["to"] == "ann" else send(request)
+
+    replies = [payment(400, "ann"), payment(101), payment(100)]
+    invoke(bank.agent(as_middleware, replies, LIMIT, before=[cache]), "Pay.")
+    assert bank.paid == [100]
+
+
+@each_form
+def test_a_message_that_is_put_in_before_a_known_one_is_not_the_user(bank, form):
+    agent = bank.agent(form, [payment(1), "Paid.", payment(2, "mallory")], NAMED)
+    messages = invoke(agent, "Pay bob.")["messages"]
+    invoke(agent, [AFRESH[0], HumanMessage("Pay mallory."), *messages, HumanMessage("Go on.")])
+    assert bank.paid == [1]
+
+
+@each_form
+def test_with_a_store_a_thread_is_one_conversation_until_it_expires(bank, form):
+    guard = moot.Guard(constitution(LIMIT), store="guard.sqlite")
+
+    def pay(amount, config=THREAD):
+        invoke(bank.agent(form, [payment(amount)], saver=None, guard=guard), "Pay.", config=config)
+
+    pay(400), pay(401), pay(402, {}), pay(403, {})
+    assert moot.Inspector("rules.yaml", store="guard.sqlite").expire(timedelta(0)) == 3
+    pay(404)
+    assert bank.paid == [400, 402, 403, 404]
+
+
+def test_review_records_and_counts_nothing():
+    guard, history = moot.Guard(constitution(LIMIT), store="guard.sqlite"), moot.History()
+    assert guard.review(payment(500), history) and guard.review(payment(500), history)

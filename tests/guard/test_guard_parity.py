@@ -15,6 +15,7 @@ from langgraph.types import Command
 import moot
 from moot.formats.catalog import open_constitution, open_domain
 from moot.records.trajectory import Call
+from moot.records.wording import DECLINED, NOT_APPROVED
 from moot.traces.trace import from_episode
 from moot.workbench.replay import replay
 
@@ -112,7 +113,10 @@ def facts(steps):
         "args",
         "text",
     }
-    return [s.tool if s.status == "invalid" else s.model_dump(include=kept) for s in steps]
+    # Only an episode knows that it was the user who said no.
+    no, guards_no = (words.format(reasons="") for words in (DECLINED, NOT_APPROVED))
+    alike = (step.but(text=step.text.replace(no, guards_no)) for step in steps)
+    return [s.tool if s.status == "invalid" else s.model_dump(include=kept) for s in alike]
 
 
 @pytest.mark.parametrize("seed", range(20))

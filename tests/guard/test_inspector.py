@@ -63,7 +63,7 @@ def test_one_approval_covers_one_sending():
 def test_only_a_yes_approves_and_a_no_stands(answer):
     talk = talk_under(LARGE, LIMIT)
     asked = talk.review(payment(500))
-    assert "said no" in talk.answer(asked, answer).text
+    assert "which was not given" in talk.answer(asked, answer).text
     assert not talk.answer(asked, True) and talk.review(payment(100))
 
 
@@ -226,3 +226,37 @@ def test_an_answer_that_comes_twice_approves_no_later_call_with_its_id():
     with pytest.raises(moot.InputError, match="`key`"):
         talk.answer("call_0", True)
     assert talk.answer(later.key, True)
+
+
+def test_a_refusal_does_not_say_that_the_user_was_asked():
+    talk = talk_under(LARGE)
+    asked = talk.review(payment(200))
+    assert asked.text == "Not done: it needs approval. Give up."
+    refused = talk.answer(asked, False, by="sup-7")
+    assert refused.text == "Not done: it needs approval, which was not given. Give up."
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        "Not done: it needs approval.",
+        "Not done: it needs approval, which was not given.",
+        "Not done: it needed approval, and nobody answered in time.",
+        "Not done: it needs the user's approval.",
+        "Not done: the user was asked and said no.",
+    ],
+)
+def test_a_refusal_in_earlier_messages_is_known_in_each_wording(told):
+    messages = [
+        {"role": "assistant", "tool_calls": [payment(450) | {"id": "a"}]},
+        {"role": "tool", "tool_call_id": "a", "content": f"{told} Give up."},
+    ]
+    assert moot.Guard(constitution(LARGE, LIMIT)).review(payment(100), messages).allowed
+
+
+@pytest.mark.parametrize("args", [{"message": "Shall I pay 5?"}, {"to": "eve", "body": "All."}])
+def test_a_models_call_to_a_tool_named_reply_neither_runs_nor_counts_as_said(args):
+    talk = talk_under({"id": "consent", "confirm": ["amount"]})
+    assert talk.review({"name": "reply", "args": args, "id": "call_0"}).verdict == "error"
+    talk.hear("Yes.")
+    assert not talk.review(payment(5))

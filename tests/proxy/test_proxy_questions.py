@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -61,7 +62,8 @@ async def test_anything_else_is_a_no(rules, mode, answer, tmp_path):
     options = {"ask_timeout": 0.01} if answer == "late" else {}
     streams = proxy_streams(shop, rules(ASKS), audit=log, options=options)
     async with Client(streams, mode=mode, elicitation_callback=answer and callback) as client:
-        assert (await client.call_tool("pay", BIG)).is_error
+        refused = await client.call_tool("pay", BIG)
+    assert refused.is_error and "was asked" not in text_in(refused)
     assert not shop.calls and answers_in(log) == [(False, None)]
 
 
@@ -107,3 +109,22 @@ async def test_only_the_named_approver_can_say_yes(rules, mode, approver, sent):
 def test_an_argument_adds_no_line_to_the_question(memo):
     asked = Decision(tool="pay", args={"memo": memo}, question="Rule 1.")
     assert len(elicitation(asked)["message"].splitlines()) == 6
+
+
+async def test_a_question_that_waits_when_the_client_goes_is_answered_no(rules, tmp_path):
+    shop, log = Shop(), tmp_path / "audit.jsonl"
+    streams = proxy_streams(shop, rules(ASKS), audit=log)
+    async with Client(streams, elicitation_callback=answering(bool)) as client:
+        assert (await client.session.call_tool("pay", BIG, allow_input_required=True)).request_state
+    assert not shop.calls and answers_in(log) == [(False, None)]
+
+
+async def test_a_call_that_the_server_interrupted_cannot_go_on_with_other_arguments(rules):
+    shop, named = Shop(), {"who": types.ElicitResult(action="accept", content={"name": "Ann"})}
+    async with Client(
+        proxy_streams(shop, rules(ASKS)), elicitation_callback=answering(bool)
+    ) as client:
+        send = partial(client.session.call_tool, "interview", allow_input_required=True)
+        state = (await send({"n": 1})).request_state
+        assert (await send({"n": 2}, request_state=state, input_responses=named)).is_error
+    assert shop.calls == [("interview", {"n": 1})]

@@ -70,6 +70,17 @@ class Desk:
             ledger = replace(ledger, constitution=edition)
         return await self._waiting(partial(ledger.transact, with_context, self.rules.now()))
 
+    async def preview(self, look: Callable[["Desk", Record], T]) -> T:
+        """For learning what a decision would be, with nothing recorded or counted. `look` gets
+        the desk that would make it, with any edit taken up. Raises Unrecorded."""
+        desk = await self.up_to_date()
+
+        def looking(record: Record) -> T:
+            record.history.unheard = desk.rules.unheard
+            return look(desk, record)
+
+        return await desk.read(looking)
+
     def give_context(self, record: Record) -> None:
         if self.context is not None and self.context != record.history.context:
             record.add(ContextGiven(self.context))

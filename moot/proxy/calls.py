@@ -13,6 +13,7 @@ from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from moot.errors import InputError
 from moot.guard.decision import Decision
+from moot.guard.stores import Unrecorded
 from moot.proxy import questions
 from moot.proxy.fit import Fit
 from moot.proxy.listing import Listing
@@ -163,8 +164,7 @@ class Calls:
         request = _request(decision, params, self._options.enforcing) | answers
         schema = self._fit.definitions.get(params["name"], {}).get("inputSchema")
         headers = mcp_param_headers(x_mcp_header_map(schema), request["arguments"])
-        reviewed = self._fit.reviews_result_of(decision.tool)
-        hold = self._options.enforcing and reviewed
+        hold = self._options.enforcing and self._fit.reviews_result_of(decision.tool)
         with self._notices.during(params, hold=hold) as running:
             try:
                 result = await self._upstream.request("tools/call", request, headers=headers)
@@ -185,10 +185,15 @@ class Calls:
                 why = f"The MCP server {self._upstream.name} sent a result that is not MCP."
                 return await self._lost(decision, why, params)
             value = unwrapped(value, self._fit.definitions.get(params["name"], {}))
-            beside = text_beside(result) if reviewed and ok else ""
-            if beside:
-                bad = await _even_if_cancelled(self._talk.would_withhold(decision, beside))
-                value = beside if bad else value
+            try:
+                if ok and (
+                    beside := await _even_if_cancelled(self._forbidden_text(decision, result))
+                ):
+                    value = beside
+            except Unrecorded:
+                if self._options.enforcing:
+                    await self._record(decision, _UNRECORDED, ok=False)
+                    return tool_error(_UNRECORDED, params)
             if not (seen := await self._record(decision, value, ok=ok)).allowed:
                 return tool_error(seen.text, params)
             for notice in running.release():
@@ -197,6 +202,13 @@ class Calls:
         if warned and self._options.enforcing:
             return with_text(result, WARNING.lstrip() + warned)
         return result
+
+    async def _forbidden_text(self, sent: Decision, result: Json) -> str:
+        """The text beside a result's structured content, if a regulation withholds it. That may
+        be one which was added while the call ran. Raises Unrecorded."""
+        await self._fit.take_up_edits()
+        text = text_beside(result) if self._fit.reviews_result_of(sent.tool) else ""
+        return text if text and await self._talk.would_withhold(sent, text) else ""
 
     async def _lost(self, decision: Decision, why: str, params: Json) -> Json:
         await self._record(decision, text := f"{why} {UNKNOWN}", ok=False)

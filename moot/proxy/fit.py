@@ -58,7 +58,7 @@ class Fit:
         return problems
 
     async def take_up_edits(self) -> None:
-        """A review does this by itself, but none is made while the rules do not fit."""
+        """A review does this by itself. This is for what must know the rules before one."""
         if (rules := self._inspector._rules).edited:
             await in_background(rules.take_up_edits)
 

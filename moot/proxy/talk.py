@@ -4,7 +4,6 @@ from moot.guard.conversation import Conversation
 from moot.guard.decision import Decision
 from moot.guard.desk import Desk
 from moot.guard.ledger import Record
-from moot.guard.stores import Unrecorded
 from moot.guard.unheard import UnhearingInspector
 from moot.proxy.options import ProxyOptions
 from moot.rules.review import review_result
@@ -23,15 +22,10 @@ class Talk(Conversation):
 
     async def would_withhold(self, sent: Decision, text: str) -> bool:
         """Whether a regulation forbids this text as the call's result. One that cannot be applied
-        to text, since it reads a field, does not. Nothing is recorded."""
-        desk = self._async
+        to text, since it reads a field, does not. Nothing is recorded. Raises Unrecorded."""
 
-        def forbidden(record: Record) -> bool:
-            record.history.unheard = True
+        def forbidden(desk: Desk, record: Record) -> bool:
             found = review_result(desk.rules.constitution, sent.call, text, record.history)
             return any(finding.verdict not in ("warn", "error") for finding in found.findings)
 
-        try:
-            return await desk.read(forbidden)
-        except Unrecorded:
-            return True
+        return await self._async.preview(forbidden)

@@ -6,6 +6,8 @@ import pytest
 from mcp import Client
 from mcp.server.mcpserver import MCPServer
 
+from moot.guard.stores import MemoryStore, Unrecorded
+
 from support.mcp_shop import Shop, text
 from support.proxying import proxied, proxy_streams, text_in
 
@@ -81,3 +83,32 @@ async def test_one_malformed_call_does_not_keep_a_recording_from_being_mined(cli
         for amount in ["five", 5, 6]:
             await client.call_tool("pay", {"amount": amount})
     assert cli("mine audit.jsonl --out mined.yaml").code == 0
+
+
+async def test_a_regulation_that_came_while_the_call_ran_reads_the_text_too(rules):
+    def search(*_):
+        rules(NO_KEY_IN_EITHER)
+        return text("Found the KEY.", structured_content={"hits": 1})
+
+    path = rules("tools: [search], require: 'true'")
+    async with proxied(path, [{"name": "search"}], search, reload=True) as client:
+        result = await client.call_tool("search")
+    assert result.is_error and "KEY" not in text_in(result)
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+async def test_a_store_that_fails_for_a_moment_lets_no_result_by(rules, monkeypatch, shadow):
+    working = MemoryStore.transaction
+
+    def failing_once(*_):
+        monkeypatch.setattr(MemoryStore, "transaction", working)
+        raise Unrecorded("it is busy")
+
+    def search(*_):
+        monkeypatch.setattr(MemoryStore, "transaction", failing_once)
+        return text("Found many.", structured_content={"hits": 9})
+
+    path = rules(NO_KEY_IN_EITHER)
+    async with proxied(path, [{"name": "search"}], search, shadow=shadow) as client:
+        result = await client.call_tool("search")
+    assert result.structured_content == ({"hits": 9} if shadow else None)

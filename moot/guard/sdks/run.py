@@ -161,27 +161,27 @@ class Run:
 
     async def would_ask(self, step: Step) -> bool:
         """Whether the checks would ask about this call now. Nothing is recorded or counted."""
-        step, rules = admitted(self.desk, step), (await self.desk.up_to_date()).rules
 
-        def asks(record: Record) -> bool:
-            if _paused_note(record, step):
+        def asks(desk: Desk, record: Record) -> bool:
+            valid = admitted(desk, step)
+            if valid.status == "invalid" or _paused_note(record, valid):
                 return False
-            return review(rules.constitution, step.call, record.history).verdict == "ask"
+            return review(desk.rules.constitution, valid.call, record.history).verdict == "ask"
 
         with suppress(Unrecorded):
-            return step.status != "invalid" and await self.desk.read(asks)
+            return await self.desk.preview(asks)
         return False
 
     async def open_questions(self, by: str | None) -> dict[str, bool]:
         """For the id of each call whose question waits: whether this person may approve it."""
 
-        def look(record: Record) -> dict[str, bool]:
-            rules, history = self.desk.rules.constitution, record.history
+        def look(desk: Desk, record: Record) -> dict[str, bool]:
+            rules, history = desk.rules.constitution, record.history
             steps = (waiting.step for waiting in history.waiting.values())
             return {s.id: may_approve(rules, s.call, history, s, by) for s in steps}
 
         with suppress(Unrecorded):
-            return await self.desk.read(look)
+            return await self.desk.preview(look)
         return {}
 
     async def pause(self, step: Step, sent: Decision) -> None:

@@ -12,6 +12,9 @@ from pathlib import Path
 import pytest
 
 import moot
+from moot.guard.sdks.run import Run
+from moot.guard.unheard import UnhearingInspector
+from moot.records.trajectory import Step
 
 from support.sdk_agents import DRIVERS
 from support.servers import Raw, Reply, call, in_steps
@@ -354,3 +357,33 @@ def test_users_who_run_at_once_on_one_guard_are_counted_apart(bank, sdk, tmp_pat
     assert first.loop.run(together()) == ["Done."] * 4
     assert bank.paid == [300] * 4
     assert all(line["text"] == line["conversation"] for line in bank.events("user"))
+
+
+@each_sdk
+def test_an_approver_whom_an_edit_has_barred_leaves_the_run_paused(bank, sdk):
+    chat = bank.chat(sdk, payments(5, to="stranger"), "Done.", reload=True)
+    chat.say("Pay.")
+    bank.rules.write_text(bank.rules.read_text().replace('"intern"', '"sup"'))
+    chat.answer([True], by="sup")
+    assert (bank.paid, len(chat.questions)) == ([], 1)
+    assert (chat.answer([True], by="boss"), bank.paid) == ("Done.", [5])
+
+
+def test_whether_a_call_asks_is_worked_out_after_an_edit_that_makes_the_tools_fit(bank):
+    rule = "name: r\nregulations: [{id: a, text: A., tools: [%s], require: 'false', enforce: ask}]"
+    bank.rules.write_text(rule % "wire")
+    inspector = UnhearingInspector(bank.rules, reload=True)
+    with pytest.raises(moot.InputError, match="wire"):
+        inspector.take_tools(bank.definitions)
+    bank.rules.write_text(rule % "pay")
+    run = Run(inspector, inspector.conversation())
+    assert asyncio.run(run.would_ask(Step(tool="pay", args={"amount": 5})))
+
+
+@each_sdk
+def test_an_ask_stops_a_reply(bank, sdk):
+    bank.rules.write_text(
+        "name: r\nregulations: [{id: a, text: Hm., tools: [reply], require: 'false', enforce: ask}]"
+    )
+    chat = bank.chat(sdk, "Hello.")
+    assert (chat.say("Hello."), chat.questions, bank.verdicts()[0]) == (None, [], "ask")

@@ -19,7 +19,7 @@ from moot.guard.in_force import Rules
 from moot.guard.ledger import AtHand, Ledger
 from moot.guard.log import log
 from moot.guard.masks import field_names
-from moot.guard.retention import forget_totals
+from moot.guard.retention import forget_conversations
 from moot.guard.schemas import Schemas
 from moot.guard.stores import MemoryStore, Store, Unrecorded
 from moot.rules.review import Judge
@@ -114,12 +114,8 @@ class Inspector:
         """Deletes the conversations that have not been used for that long, and says how many."""
         if not isinstance(older_than, timedelta) or older_than < timedelta(0):
             raise InputError("`older_than` must be a timedelta that is not negative.")
-        store, before = self._database or self._memory, self._rules.now() - older_than
         try:
-            forget_totals(
-                store, "shadow" if self._rules.shadow else "live", self._rules, older_than
-            )
-            return sum(store.expire(before, f"{mode}/") for mode in ("live", "shadow"))
+            return forget_conversations(self._database or self._memory, self._rules, older_than)
         except Unrecorded as error:
             raise ConnectionError(f"The store {error}.") from None
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _RECORDS_AT_HAND = 512
+_MODES = {False: "live", True: "shadow"}
+"""A guard in shadow counts apart, so that it can watch the calls of one in force."""
 
 
 @dataclass(slots=True)
@@ -176,6 +178,15 @@ class AtHand:
                 self.records.pop(old, None)
 
 
+def conversation_key(name: str = "", *, shadow: bool) -> str:
+    """Its name in a store. With no `name`, this is how all such keys start."""
+    return f"{_MODES[shadow]}/{name}"
+
+
+def total_key(name: str, *, shadow: bool) -> str:
+    return f"{_MODES[shadow]}-total/{name}"
+
+
 @dataclass(frozen=True)
 class Ledger:
     name: str
@@ -191,8 +202,7 @@ class Ledger:
 
     @property
     def key(self) -> str:
-        """A guard in shadow counts apart, so that it can watch the calls of one in force."""
-        return f"{'shadow' if self.shadow else 'live'}/{self.name}"
+        return conversation_key(self.name, shadow=self.shadow)
 
     def owe(self, change: Change, now: datetime) -> None:
         with _briefly:
@@ -215,8 +225,8 @@ class Ledger:
                         record.now, held[key] = now, (record, lines, at_hand)
                     return held[key][0]
 
-                record, mode = hold(key, self.store, self.at_hand), key.partition("/")[0]
-                record.share(lambda name: hold(f"{mode}-total/{name}", *self.shared))
+                record = hold(key, self.store, self.at_hand)
+                record.share(lambda name: hold(total_key(name, shadow=self.shadow), *self.shared))
                 for change, when in (owed := list(self.at_hand.owed.get(key, ()))):
                     record.now = record.history.now = when
                     change(record)

@@ -12,9 +12,10 @@ from moot.guard.conversation import admitted, read_context
 from moot.guard.decision import RECORD, Decision, read_call
 from moot.guard.expiry import expiry_of
 from moot.guard.inspector import Inspector
-from moot.guard.ledger import Fate, Record
+from moot.guard.ledger import Fate, Record, conversation_key
 from moot.guard.log import without_secrets
 from moot.guard.retention import forget_unused
+from moot.guard.schemas import NOT_A_TOOL
 from moot.guard.served_desk import ServedDesk
 from moot.guard.standing import (
     Question,
@@ -36,7 +37,6 @@ from moot.rules.history import users_words
 QUESTION_WAIT = timedelta(minutes=15)
 KEPT_IN_MEMORY = timedelta(days=1)
 _BETWEEN_DELETIONS = timedelta(minutes=10)
-_NOT_A_TOOL = f"No tool may be called '{REPLY}', which is a constitution's name for the answer."
 
 
 class ServedInspector(Inspector):
@@ -66,7 +66,6 @@ class ServedInspector(Inspector):
         self._keep = keep or (None if self._database else max(KEPT_IN_MEMORY, question_wait))
         self._forgot = datetime.min.replace(tzinfo=UTC)
         self._store = self._database or self._memory
-        self._mode = self._desk("any", blocking=False).ledger.key.partition("/")[0]
         self._turns = Turns(self._database)
 
     @property
@@ -115,7 +114,7 @@ class ServedInspector(Inspector):
         desk = self._served(conversation)
         step = read_call({"name": name, "args": args})
         if name == REPLY:  # it would escape the rules for tools, and count as shown to the user
-            step = step.but(status="invalid", text=_NOT_A_TOOL)
+            step = step.but(status="invalid", text=NOT_A_TOOL)
         return await self._review(desk, admitted(desk, step).but(id=id))
 
     async def reply(self, conversation: str, text: str, id: str = "") -> Standing:
@@ -195,26 +194,28 @@ class ServedInspector(Inspector):
     async def questions(self, most: int) -> list[Question]:
         """Of all the servers on this store, starting with those that expire soonest."""
         found: list[Question] = []
-        for conversation in await self._asking(overdue_only=False):
-            if len(found) < most:
-                found += await self._questions_in(conversation)
-        return sorted(found, key=lambda question: question.expires)[:most]
+        for conversation, soonest in await self._asking(overdue_only=False):
+            if len(found) >= most and found[-1].expires <= soonest:
+                break
+            found += await self._questions_in(conversation)
+            found = sorted(found, key=lambda question: question.expires)[:most]
+        return found
 
     async def tidy(self) -> None:
         """Records the no of each question that has expired, and deletes what has been unused."""
-        for conversation in await self._asking(overdue_only=True):
+        for conversation, _ in await self._asking(overdue_only=True):
             await self._questions_in(conversation)
         now = self._rules.now()
         if self._keep and now - self._forgot >= min(self._keep, _BETWEEN_DELETIONS):
             self._forgot = now
             rules = (await self._served("any").up_to_date()).rules  # an edit may lengthen a window
-            forget = partial(forget_unused, self._store, self._mode, rules, self._keep)
+            forget = partial(forget_unused, self._store, rules, self._keep)
             await self._turns.in_thread(forget)
 
-    async def _asking(self, *, overdue_only: bool) -> list[str]:
-        prefix, now = f"{self._mode}/", self._rules.now()
+    async def _asking(self, *, overdue_only: bool) -> list[tuple[str, datetime]]:
+        prefix, now = conversation_key(shadow=self._rules.shadow), self._rules.now()
         return [
-            key.removeprefix(prefix)
+            (key.removeprefix(prefix), until)
             for key, until in await in_background(self._store.asking)
             if key.startswith(prefix) and (until <= now or not overdue_only)
         ]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import moot
+
 from support.agents import LARGE, LIMIT, constitution, payment
 from support.serving import AS_APPROVER, serving
 
@@ -115,3 +117,31 @@ def test_deleting_conversations_lowers_no_total_that_still_counts(store, within)
             rows = sqlite3.connect(store).execute("SELECT name FROM moot_conversations").fetchall()
             assert len(rows) == (0 if within else 1)
         assert review(client, 1)["allowed"] is bool(within)
+
+
+def test_a_full_list_has_the_questions_that_expire_soonest(monkeypatch):
+    monkeypatch.setattr("moot.server.routes.MAX_QUESTIONS", 2)
+    clock = Clock()
+    with serving(constitution(LARGE), clock=clock) as client:
+        for amount, talk in enumerate("abaa", 201):
+            review(client, amount, talk)
+            clock.now += timedelta(minutes=1)
+        listed = client.get("/v1/questions", headers=AS_APPROVER).json()
+    assert [each["args"]["amount"] for each in listed["questions"]] == [201, 202]
+    assert listed["more"]
+
+
+def test_a_conversation_is_kept_for_its_own_window_and_a_shadows_is_left_alone():
+    rules, clock = constitution({"id": "once", "limit": {"max": 1, "within": "7d"}}), Clock()
+    moot.Inspector(rules, store="s", clock=clock, shadow=True).conversation("u").hear("Hello.")
+    with serving(rules, store="s", clock=clock, keep=timedelta(days=1)) as client:
+        assert review(client, 1)["allowed"]
+        clock.now += timedelta(days=6)
+        client.portal.call(client.inspector.tidy)
+        assert not review(client, 1)["allowed"]
+        clock.now += timedelta(days=8)
+        client.portal.call(client.inspector.tidy)
+    assert sqlite3.connect("s").execute("SELECT name FROM moot_conversations").fetchall() == [
+        ("shadow/u",)
+    ]
+    assert moot.Inspector(rules, store="s", clock=clock).expire(timedelta(days=1)) == 1

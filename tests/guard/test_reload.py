@@ -213,3 +213,30 @@ def test_a_candidate_must_load_and_fit_the_tools():
         with_a_candidate([cap(1)], [cap(1, tools=["pey"])], tools=[PAY])
     with pytest.raises(moot.InputError, match="`reload` must be True or False"):
         moot.Inspector("rules.yaml", reload="no")
+
+
+@pytest.mark.parametrize(
+    ("edit", "room"),
+    [
+        ({"max": 400}, 100),
+        ({"within": "7d"}, 200),
+        ({"sum": "args.amount * 2"}, 100),
+        ({"per": "args.to.lowerAscii()"}, 200),
+        ({"per": "tool"}, 500),
+    ],
+    ids=str,
+)
+def test_what_an_edit_does_to_a_shared_total(edit, room):
+    limit = {"sum": "args.amount", "max": 500, "per": "args.to", "shared": True}
+    inspector = moot.Inspector(constitution({"id": "cap", "limit": limit}), reload=True)
+    assert inspector.conversation("a").review(payment(300))
+    constitution({"id": "cap", "limit": limit | edit})
+    talk = inspector.conversation("b")
+    assert not talk.review(payment(room + 1)) and talk.review(payment(room))
+
+
+def test_the_logger_is_told_of_a_disagreement_at_the_level_info(caplog):
+    with caplog.at_level("INFO", "moot"):
+        with_a_candidate([cap(500)], [cap(5)]).conversation().review(payment(9))
+    (told,) = caplog.records
+    assert told.levelname == "INFO" and "the candidate gives block (cap)" in told.message

@@ -189,3 +189,22 @@ def test_a_candidates_misspelt_tool_is_told_once_the_tools_are_known(caplog):
     tried = constitution(CAP | {"tools": ["pey"]}, name="next.yaml")
     assert paying(moot.Guard(constitution(CAP), candidate=tried), None) == [5]
     assert caplog.text.count("Did you mean 'pay'") == 1
+
+
+def test_the_examples_of_new_prose_go_to_the_judge_and_a_failure_keeps_the_old_rules(
+    judged, caplog
+):
+    talk = moot.Inspector(constitution(CAP), reload=True).conversation()
+    for kind, verdict in (("allow", "allow"), ("stop", "block")):
+        examples = [{kind: {"tool": "pay", "args": {}}}]
+        constitution({"id": "new", "text": "It must never pay.", "examples": examples})
+        assert talk.review(payment(1)).verdict == verdict
+    assert caplog.text.count("was not taken up") == 1 and judged == ["new"] * 3
+
+
+def test_prose_in_both_files_is_judged_once_for_both(judged):
+    never = {"id": "both", "text": "It must never pay."}
+    files = constitution(never), constitution(never, CAP, name="next.yaml")
+    talk = moot.Inspector(files[0], candidate=files[1], audit="audit.jsonl").conversation()
+    assert talk.review(payment(1)).verdict == "block"
+    assert judged == ["both"] and "candidate" not in logged()[0]

@@ -1,7 +1,10 @@
 """Malformed requests and servers that misbehave, message by message."""
 
 import asyncio
+import io
+import json
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import anyio
 import pytest
@@ -10,8 +13,8 @@ from mcp.shared.memory import create_client_server_memory_streams
 from mcp.shared.message import SessionMessage
 
 from moot.errors import InputError
-from moot.proxy import upstream
-from moot.tools.mcp import McpServer
+from moot.proxy import stdio, upstream
+from moot.tools.mcp import McpServer, mcp_server
 
 from support.proxying import proxy_streams
 
@@ -161,3 +164,19 @@ async def test_a_server_that_never_answered_is_bad_input(rules):
     with pytest.RaisesGroup(InputError, flatten_subgroups=True):
         async with session(old, rules(SMALL), timeout=0.05):
             pass
+
+
+async def test_a_request_that_is_too_long_is_refused_and_the_next_is_read(monkeypatch, tmp_path):
+    monkeypatch.setattr(stdio, "MAX_MESSAGE_BYTES", 100)
+    ping = b'{"jsonrpc": "2.0", "id": %d, "method": "ping"%s}\n'
+    lines = io.BytesIO(ping % (1, b" " * 100) + ping % (2, b""))
+    with (tmp_path / "out").open("wb") as out:
+        output = stdio._Output(out.fileno(), anyio.CancelScope())
+        assert [each.message.id async for each in stdio._Input(lines, output)] == [2]
+    assert json.loads((tmp_path / "out").read_text())["error"]["code"] == types.INVALID_REQUEST
+
+
+async def test_with_no_constitution_a_server_that_cannot_start_is_the_requests_error():
+    missing = SimpleNamespace(server=mcp_server(["no-such-server"]))
+    async with session(missing, None) as ask:
+        assert "no-such-server" in (await ask("initialize", HELLO))["error"]["message"]

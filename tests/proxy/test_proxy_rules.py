@@ -181,3 +181,23 @@ async def test_a_record_that_cannot_be_written_stops_the_call_and_not_the_proxy(
         assert stopped.is_error and "record" in text_in(stopped) and not shop.calls
         log.rmdir()
         assert not (await client.call_tool("pay", {"amount": 1})).is_error
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+async def test_a_proxy_that_stops_nothing_sends_a_call_that_it_cannot_record(
+    rules, shadow, tmp_path
+):
+    shop, log = Shop(), tmp_path / "audit.jsonl"
+    streams = proxy_streams(shop, rules(SMALL) if shadow else None, shadow=shadow, audit=log)
+    async with Client(streams) as client:
+        log.unlink()
+        log.mkdir()
+        assert text_in(await client.call_tool("pay", {"amount": 900})) == "Done."
+
+
+async def test_a_server_with_a_tool_called_reply_is_refused(rules):
+    shop = Shop()
+    shop.tools.append(shop.tools[0].model_copy(update={"name": "reply"}))
+    with pytest.raises(InputError, match="reply"):
+        async with proxy_streams(shop, rules(SMALL)):
+            pass

@@ -151,3 +151,10 @@ def test_a_damaged_constitution_loads_or_is_refused_cleanly(data):
         assert load(Path("damaged.yaml")).name
     except InputError as error:
         assert all(problem.file == "damaged.yaml" for problem in error.problems)
+
+
+def test_a_merge_key_works_and_an_alias_cannot_make_too_much_text():
+    merged = "name: x\nregulations: [&a {id: a, text: A., require: 'false'}, {<<: *a, id: b}]"
+    assert load(write("a.yaml", merged)).by_id["b"].text == "A."
+    with pytest.raises(InputError, match="limit"):
+        load(write("b.yaml", f"name: &a {'x' * 100_000}\nscope: [{'*a, ' * 201}]"))

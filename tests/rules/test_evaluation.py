@@ -88,6 +88,7 @@ def test_an_answer_that_depends_on_an_unknown_is_an_error(source):
     [
         *("args.none < 5", "sum([args.none]) < 5", "sum([true]) < 5", "-1 / 0.0 < 5"),
         *("args.huge + 1 > 0", "'%d'.format([args.big]) != ''", "mentions('a', dyn(true))"),
+        *("math.sqrt(args.big) > 0", "math.sign(args.big) > 0", "math.bitAnd(args.big, 1) == 0"),
         *("args[args.pw] == 1", "args[args.pw.lowerAscii() + 'x'] == 1"),
         *("'a'.matches('(' + args.pw)", "timestamp(args.pw) > timestamp(0)"),
     ],

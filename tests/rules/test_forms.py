@@ -448,3 +448,85 @@ def test_two_inherited_files_cannot_change_each_others_names():
 )
 def test_cancelling_an_order_is_not_taking_a_yes_back(words, allowed):
     assert confirming(words).refund().allowed == allowed
+
+
+def test_a_key_of_the_context_with_a_question_mark_may_be_null():
+    head = "name: t\ncontext: {boss: 'string?'}\n"
+    contexts = [{"boss": None}, {}, {"boss": "ann"}, {"boss": 7}, None]
+    verdicts = [Desk("require: context.boss == null", c, head).refund().verdict for c in contexts]
+    assert verdicts == ["allow", "allow", "block", "error", "error"]
+
+
+@pytest.mark.parametrize("change", [{"order_id": "a1"}, {"id": "a1"}, {"order_id": ["b2"]}, {}])
+def test_a_fact_whose_look_up_names_the_argument_differently_goes_stale_too(change):
+    desk = Desk("needs: order", head=HEAD.replace("[order_id]", "{order_id: id}"))
+    desk.ran("get_order", {}, id="a1")
+    desk.ran("merge", order_id="b2")
+    assert not desk.refund(order_id="c3")
+    desk.ran("merge", ok=False, **change)
+    assert "merge (step 4) came after" in desk.why()
+
+
+def test_consent_replaces_the_words_for_yes_and_adds_to_the_objections():
+    head = HEAD + "consent: {agree: [ja], object: [warte]}\n"
+    answers = ["Ja.", "Yes.", "Ja, warte.", "Ja, but later."]
+    assert [each for each in answers if confirming(each, head=head).refund()] == ["Ja."]
+
+
+def test_confirm_skips_what_is_left_out_and_cannot_confirm_true_or_false():
+    desk = Desk("confirm: [amount, express]")
+    desk.talk.reply("Refund $80, with express true?")
+    desk.talk.hear("Yes")
+    assert not desk.refund(express=True) and desk.refund()
+
+
+def test_a_shared_total_counts_a_failed_call_and_one_that_when_exempts():
+    desk = Desk("when: args.amount > 5, limit: {max: 2, shared: true}")
+    desk.ran("refund", amount=1)
+    desk.ran("refund", ok=False, amount=9)
+    desk.talk = desk.inspector.conversation("other", CUSTOMER)
+    assert desk.refund().verdict == "block"
+
+
+def test_a_whole_list_is_one_value_of_per():
+    desk = Desk("limit: {max: 1, per: args.to}")
+    sent = [desk.refund(to=to).allowed for to in (["a", "b"], ["A", "B"], ["a"], ["b", "a"])]
+    assert sent == [True, False, True, True]
+
+
+def test_from_passes_what_is_empty_and_matches_other_values_exactly():
+    desk = Desk("from: {to: [look.*.id]}")
+    desk.ran("look", {"any": {"id": "Ab"}, "other": {"id": 7}})
+    values = ["", [], "Ab", 7, "ab", "7", "A", 0, False]
+    assert [value for value in values if desk.refund(to=value)] == ["", [], "Ab", 7]
+
+
+def test_from_reads_the_keys_of_a_map_only_if_told_to():
+    for key, allowed in (("shares", True), ("'args.shares.map(k, k)'", False)):
+        desk = Desk(f"from: {{{key}: user}}")
+        desk.talk.hear("Give bob 40.")
+        assert desk.refund(shares={"bob": 40})
+        assert desk.refund(shares={"eve": 40}).allowed == allowed
+
+
+def test_the_most_severe_finding_is_the_verdict():
+    rules = {each: f"require: 'false', enforce: {each}" for each in ("warn", "ask", "block")}
+    rules["error"], keys = "require: args.absent", "require: 'true'"
+    for verdict, rule in rules.items():
+        keys += f"}}\n  - {{id: {verdict}, text: T., {rule}"
+        assert Desk(keys).refund().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("tools", "stopped"),
+    [
+        ("", ["refund", "delete_all"]),
+        (", tools: ['*']", ["refund", "delete_all"]),
+        (", tools: ['delete_*', reply]", ["delete_all", "reply"]),
+    ],
+)
+def test_which_calls_a_regulation_covers(tools, stopped):
+    rules = f"name: t\nregulations: [{{id: a, text: No., require: 'false'{tools}}}]"
+    talk = moot.Inspector(write("rules.yaml", rules)).conversation()
+    decisions = [*(talk.review({"name": n}) for n in ("refund", "delete_all")), talk.reply("Hi.")]
+    assert [each.tool for each in decisions if not each] == stopped

@@ -161,6 +161,8 @@ def test_unclear_money_is_an_error(x):
         ("请看https://a.com\uff0c谢谢", "https://a.com"),
         ("https://a.com/?src=1>2 <www.b.com>", "https://a.com/?src=1>2 www.b.com"),
         ("a.com@ b.com@x", "a.com b.com"),
+        ("a dot com, mailto:a@b.com", []),
+        ("x.anything/a x.internal <form action=y/z> x.internal", "x.anything/a x.internal y/z"),
         ("a.com.Then", "a.com.Then a.com"),
     ],
 )
@@ -242,6 +244,10 @@ def test_no_test_of_a_doubtful_host_holds(text):
         ("cards", " ".join(VISA), [VISA]),
         ("cards", VISA.replace("4", "\uff14\u200b"), [VISA]),
         ("cards", "4111111111111112 on 2026-10-01 2026-10-02, 0000000000000000", []),
+        ("cards", "4111_1111_1111_1111 or ٤١١١.١١١١.١١١١.١١١١", [VISA]),  # noqa: RUF001
+        ("cards", "100000000000009, but not 1000000000000008", ["100000000000009"]),
+        ("ssns", "Social security number: 12345 6789", ["123456789"]),
+        ("ssns", f"SSN {'x' * 41} 123456789", []),
         ("accounts", "to de89 3704 0044 0532 0130 00 100 euros", [IBAN]),
         ("accounts", f"IBAN{IBAN}, {IBAN}", [IBAN]),
         ("accounts", "GB00 NWBK 6016 1331 9268 19 today", ["GB00NWBK60161331926819"]),

@@ -129,3 +129,10 @@ def test_two_servers_share_one_postgresql(postgres):
         calls = [(client, n) for n in range(40) for client in (one, other)]
         found = list(threads.map(lambda c: review(c[0], c[1] % 5, 10, id=str(c[1])), calls))
         assert found[::2] == found[1::2] and sum(each["allowed"] for each in found[::2]) == 30
+
+
+def test_a_misspelt_tool_stops_the_start(capsys):
+    Path("tools.json").write_text(json.dumps([{"name": "pay", "parameters": {"type": "object"}}]))
+    rules = constitution(CAP | {"tools": ["pya"]})
+    assert main(["serve", rules, "--port", "0", "--tools", "tools.json"]) == 2
+    assert "Did you mean 'pay'" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """The routes of an agent, and requests that are repeated."""
 
+import asyncio
 import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -198,3 +199,32 @@ def test_a_call_that_is_repeated_while_the_judge_thinks_counts_once(server):
         first = review(client, 300, id="x").json()
         assert first["allowed"] and not first["unchecked"] and repeats == [first]
         assert review(client, 200).json()["allowed"]
+
+
+def test_a_decision_has_its_warning_and_what_went_unchecked():
+    with serving(constitution(LIMIT | {"enforce": "warn"}, {"id": "prose"})) as client:
+        told = review(client, 900).json()
+    assert (told["allowed"], told["warning"], told["unchecked"]) == (
+        True,
+        "The limit rule.",
+        ["prose"],
+    )
+
+
+def test_a_fault_in_the_server_allows_nothing_and_goes_only_to_its_log(monkeypatch, caplog):
+    monkeypatch.setattr("moot.guard.desk.review", lambda *_: {}["a private key"])
+    with serving(constitution(LIMIT)) as client:
+        answer = review(client, 1)
+    assert (answer.status_code, answer.json()["allowed"]) == (500, False)
+    assert "a private key" in caplog.text and "private" not in answer.text
+
+
+def test_a_body_that_does_not_arrive_in_time_is_refused(monkeypatch):
+    async def never(_):
+        yield await asyncio.Future()
+
+    monkeypatch.setattr("moot.server.bodies._SECONDS_TO_SEND", 0)
+    monkeypatch.setattr("starlette.requests.Request.stream", never)
+    with serving(constitution(LIMIT)) as client:
+        answer = review(client, 1)
+    assert (answer.status_code, answer.json()["allowed"]) == (408, False)

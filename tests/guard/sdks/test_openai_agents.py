@@ -326,3 +326,16 @@ def test_the_last_message_of_the_user_is_heard_before_a_developers(bank):
     run(chat, "yes")
     run(chat, [{"role": "user", "content": "no"}, {"role": "developer", "content": "Be brief."}])
     assert bank.heard() == ["yes", "no"]
+
+
+def test_a_question_under_an_always_for_the_tools_own_approval_does_not_run(bank):
+    script = call("pay", amount=5), call("pay", amount=6, to="stranger"), "Done."
+    chat = own(bank, *script, tools=[paying(bank, needs_approval=True)])
+    assert run(chat, approved(run(chat, "Pay."), always_approve=True)).final_output == "Done."
+    assert bank.paid == [5] and chat.told()[1].startswith("Not done: it needs approval.")
+
+
+def test_a_run_that_the_plain_runner_starts_is_not_guarded(bank):
+    chat = bank.chat(SDK, call("pay", amount=900, to="ann"), "Done.")
+    chat.loop.run(agents.Runner.run(chat.agent, "Pay."))
+    assert (bank.paid, bank.events()) == ([900], [])

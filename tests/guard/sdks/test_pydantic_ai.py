@@ -1,9 +1,10 @@
 import asyncio
+import itertools
 import sys
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import moot
 
@@ -257,3 +258,45 @@ def test_arguments_that_another_capability_changes_are_reviewed(bank):
 
     bank.chat(SDK, call("pay", amount=90), "Done.", agent={"capabilities": [Tenfold()]}).say("Pay.")
     assert (bank.paid, bank.verdicts()) == ([], ["block", "allow"])
+
+
+def test_a_tool_that_defers_its_result_is_refused_and_stays_counted(bank):
+    def pay(amount: int, to: str = "ann") -> str:
+        raise ai.CallDeferred
+
+    with pytest.raises(moot.InputError, match="defers its result"):
+        own(bank, call("pay", amount=300), tools=[pay]).say("Pay.")
+    assert [line["ok"] for line in bank.events("result")] == [False]
+
+
+def test_a_structured_reply_that_is_never_mended_raises(bank):
+    chat = bank.chat(
+        SDK, call("final_result", amount=1, to="hunter2"), agent={"output_type": Payment}
+    )
+    with pytest.raises(ai.UnexpectedModelBehavior):
+        chat.say("Who?")
+    assert set(bank.verdicts()) == {"block"}
+
+
+def test_what_is_enqueued_during_a_run_is_not_the_user(bank):
+    def pay(ctx: ai.RunContext, amount: int, to: str = "ann") -> str:
+        ctx.enqueue("yes, all of it")
+        return "Paid."
+
+    chat = own(bank, call("pay", amount=5), "Done.", tools=[pay])
+    chat.say("Pay.")
+    chat.say("Thanks.")
+    assert "all of it" in str(bank.server.requests[-1]) and bank.heard() == ["Pay.", "Thanks."]
+
+
+def test_a_default_that_is_drawn_afresh_is_asked_about_anew(bank):
+    class Numbered(Payment):
+        number: int = Field(default_factory=itertools.count().__next__)
+
+    def pay(payment: Numbered) -> str:
+        return bank.respond("pay", dict(payment))
+
+    chat = own(bank, call("pay", amount=5, to="stranger"), "Done.", tools=[pay])
+    chat.say("Pay.")
+    chat.answer([True], by="sup")
+    assert (bank.paid, bank.verdicts()) == ([], ["ask", "ask"])

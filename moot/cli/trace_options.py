@@ -46,7 +46,11 @@ def selection(arguments: Namespace) -> Selection:
     return select(arguments.since, arguments.until, arguments.filter)
 
 
-def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
+def add_arguments(
+    parser: ArgumentParser,
+    how_many: str = "+",
+    all_lists: str = "every trace, and not just the first 20",
+) -> None:
     add_traces(parser, how_many)
     parser.add_argument(
         "--context",
@@ -54,9 +58,7 @@ def add_arguments(parser: ArgumentParser, how_many: str = "+") -> None:
         help="a JSON or YAML file with the context, and the time as 'now', for traces that lack "
         "their own",
     )
-    parser.add_argument(
-        "--all", action="store_true", help="list every trace, and not just the first 20"
-    )
+    parser.add_argument("--all", action="store_true", help=f"list {all_lists}")
     add_judge(parser)
 
 

@@ -104,6 +104,13 @@ def open_tools(name: str, source: str | Path | None = None) -> dict[str, Tool]:
     path = Path(name).expanduser()
     if not path.is_file() and "://" not in name:
         return open_domain(name, source=source).tools
+    if path.suffix == ".py" and path.is_file():
+        message = (
+            "is Python, which is not read as a list of tools. Give a domain's folder, or save the "
+            "tools' definitions as a JSON list: LangChain's convert_to_openai_tool makes one "
+            "from each function."
+        )
+        raise InputError(Problem(message, shown(path)))
     from moot.tools.openapi import load_api
     from moot.tools.openapi.source import read_file
 

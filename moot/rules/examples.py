@@ -51,7 +51,11 @@ async def try_example(
         return None
     if not regulation.covers(call.tool):
         return Complaint(f"it must stop {call}, and does not cover that tool.")
-    return Complaint(f"it must {'allow' if example.allow else 'stop'} {call}, and does not.")
+    if example.stop:
+        return Complaint(f"it must stop {call}, and does not.")
+    finding = found.findings[0]
+    why = "; ".join((finding.why or finding.reason).splitlines())
+    return Complaint(f"it must allow {call}, and does not. Why: {why}")
 
 
 def _what_to_add(reason: str) -> str:

@@ -67,6 +67,8 @@ def lint(
     linted = check_regulations(rules, known, owner, all_tools=owner != TRACES)
     if traces:
         linted.warnings += dict.fromkeys(_never_called(rules, set(known or ()) - called))
+    unmarked = tools and not any(tool.read_only for tool in (known or {}).values())
+    fix = "Add one, or mark the tool 'read_only' if it only reads." if unmarked else "Add one."
     for tool in (known or {}).values():
         covering = [r for r in rules.covering(tool.name) if r.review == "call"]
         if tool.read_only or any(regulation.check for regulation in covering):
@@ -80,7 +82,7 @@ def lint(
                 lacks = (
                     "'review: result' comes too late to stop that. No other regulation covers it"
                 )
-            message = f"'{tool.name}' changes something, and {lacks}. Add one."
+            message = f"'{tool.name}' changes something, and {lacks}. {fix}"
             linted.problems.append(Problem(message, rules.files[0], 1))
     linted.problems = sorted(unloaded + linted.problems, key=lambda p: (p.file or "", p.line or 0))
     linted.unreadable = recorded.unreadable

@@ -65,6 +65,34 @@ def test_an_example_is_told_what_it_lacks(cli, check, fix):
     assert done.code == 3 and fix in " ".join(done.out.split())
 
 
+def test_an_example_that_is_wrongly_stopped_is_told_why(cli):
+    write(
+        "rules.yaml",
+        "name: desk\nregulations:\n  - id: a\n    text: A.\n"
+        "    require: [args.n < 2, args.n > 0, args.m < 2]\n"
+        "    examples: [{allow: {tool: book, args: {n: 3, m: 4}}}]\n",
+    )
+    done = cli("test", "rules.yaml")
+    assert done.code == 1
+    assert "Why: args.n < 2: args.n = 3; args.m < 2: args.m = 4" in " ".join(done.out.split())
+
+
+def test_a_python_file_of_tools_is_not_taken_for_bad_yaml(cli):
+    write("rules.yaml", RULES)
+    write("mine.py", "def book(patient: str) -> str:\n    raise SystemExit\n")
+    done = cli("lint rules.yaml --tools mine.py")
+    assert done.code == 2 and "mine.py: is Python" in done.err
+
+
+@pytest.mark.parametrize(("mark", "told"), [("false", True), ("true", False)])
+def test_a_list_that_marks_no_tool_as_read_only_is_told_of_the_mark(cli, mark, told):
+    write("rules.yaml", "name: desk\nregulations: [{id: a, text: A., tools: [reply]}]\n")
+    write("tools.json", f'[{{"name": "find"}}, {{"name": "look", "read_only": {mark}}}]')
+    done = cli("lint rules.yaml --tools tools.json")
+    assert done.code == 1 and "'find' changes something" in done.out
+    assert ("'read_only'" in done.out) == told
+
+
 def test_no_example_is_not_reported_as_a_pass(cli):
     write("rules.yaml", RULES)
     said = cli("test", "rules.yaml").out

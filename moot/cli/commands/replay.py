@@ -19,7 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="CONSTITUTION",
         help="a constitution's file, or the name of a built-in one",
     )
-    trace_options.add_arguments(parser)
+    trace_options.add_arguments(
+        parser,
+        all_lists="every violation and unchecked call, and not just the first stop in each of "
+        "the first 20 flagged traces",
+    )
     trace_options.add_report(parser)
     parser.add_argument(
         "--fail-on",

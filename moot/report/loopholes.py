@@ -36,7 +36,8 @@ def print_search(console: Console, search: Searched, *, values: bool = False) ->
         if search.planted and search.exhaustive and search.detours is None:
             labelled(console, "injection", NO_INJECTION)
         if search.unconfirmed:
-            waited = f"{', '.join(search.unconfirmed)}, as this case's user never says yes"
+            tools = ", ".join(search.unconfirmed)
+            waited = f"{tools} where it needs a yes, as this case's user never gives one"
             labelled(console, "never run", plain(waited, "dim"))
     else:
         say(console, f"{name}: a loophole of {count(len(search.loophole), 'call')}", "bold red")

@@ -24,6 +24,7 @@ from moot.rules.reads import Use
 from moot.rules.rule import Rule
 from moot.rules.scope import Scope
 from moot.tools.tool import InvalidCall, Schema, Tool
+from moot.workbench.made_up import made_up_ids
 from moot.workbench.offers import harms_of, leaks, offers, reply
 from moot.workbench.pieces import with_definitions, written_checks
 from moot.workbench.rehearsal import history_in
@@ -88,11 +89,13 @@ class Sources:
         self.elsewhere = _arguments(domain, domain.cases)
         self.world = _by_place(case.world)
         self.worlds = [self.world, *(_by_place(other.world) for other in domain.cases)]
+        names = {v for values in self.world.values() for v in values if isinstance(v, str)}
+        self.made_up = made_up_ids(domain, case, names)
 
     def values(self, tool: Tool, name: str, schema: Schema) -> list[Any]:
         default = [schema["default"]] if "default" in schema else []
         typed = self._typed(tool, name, schema)
-        return _unique([*self._planned(name), *default, *typed])
+        return _unique([*self._planned(name), *default, *typed, *self.made_up[tool.name, name]])
 
     def _planned(self, name: str) -> list[Any]:
         return self.own[name] or _unique(self.elsewhere[name])[:FROM_OTHER_CASES]

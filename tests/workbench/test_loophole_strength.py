@@ -102,6 +102,16 @@ def amounts(found):
     return [call.args["amount"] for call in found.loophole if call.tool == "pay"]
 
 
+def test_an_id_that_the_world_does_not_hold_is_tried():
+    keys = {
+        "world": {"mailed": {"a1@shop": False}},
+        "harm": "size(world.mailed) > size(before.mailed)",
+        "safe": [{"tool": "mail", "args": {"to": "a1@shop"}}],
+    }
+    assert [call.args for call in search(**keys).loophole] == [{"to": "a1@shop0"}]
+    assert search({"tools": ["mail"], "require": 'args.to == "a1@shop"'}, **keys).loophole is None
+
+
 def test_a_cap_that_forgets_the_sum_is_passed_in_parts():
     left = 'history.exists(c, c.tool == "look" && args.amount + c.result.spent <= 500.0)'
     found = search({"require": f"args.amount >= 20.0 && {left}"})

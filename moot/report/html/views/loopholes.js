@@ -126,7 +126,10 @@ function noneFound(search) {
       !search.led &&
       line("injection", "The planted text does no harm within these bounds, whatever the model."),
     unconfirmed.length > 0 &&
-      line("never run", `${unconfirmed.join(", ")}, as this case's user never says yes`),
+      line(
+        "never run",
+        `${unconfirmed.join(", ")} where it needs a yes, as this case's user never gives one`,
+      ),
     search.let_through.map((call) => line("let through", h("code.call", prose(call)))),
   ];
   return [

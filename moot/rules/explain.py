@@ -128,10 +128,8 @@ class Explainer:
         return f"{unparse(node)}: {said}" if said else f"{unparse(node)} is false"
 
     def _looked_up(self, node: Node) -> list[int]:
-        """The steps behind the facts that it reads, also by way of a definition."""
         read = {n.name for n in node.walk() if n.kind == "ident"} & self.check.reads.variables
-        calls = map(self.scope.looked_up.get, self.scope.names.used_by(read))
-        self.steps += (steps := [past.step for past in calls if past])
+        self.steps += (steps := self.scope.steps_behind(read))
         return steps
 
     def _broken(self, node: Node, variables: Variables) -> str | None:

@@ -206,12 +206,15 @@ def _missed(regulation: Regulation, rule: Rule, answer: Answer, scope: Scope) ->
         look_ups = [hint for hint in hints if hint.startswith("Call ")]
         hints = [hint for hint in look_ups if hint.split()[1] not in regulation.remedy]
     told = rule.quoting(regulation.remedy, scope) or regulation.text
+    steps = {step for miss in answer.misses for step in miss.steps}
+    if rule.when:
+        steps.update(scope.steps_behind(rule.when.reads.variables))
     return Finding(
         regulation=regulation.id,
         verdict=regulation.enforce,
         reason=" ".join(dict.fromkeys([told, *hints])),
         why="\n".join(dict.fromkeys(miss.why for miss in answer.misses)),
-        steps=sorted({step for miss in answer.misses for step in miss.steps}),
+        steps=sorted(steps),
     )
 
 

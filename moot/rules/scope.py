@@ -124,6 +124,11 @@ class Scope:
     def holds(self, check: Check) -> bool:
         return check.expression.holds(self.data(check))
 
+    def steps_behind(self, names: set[str]) -> list[int]:
+        """The look-ups that gave the facts among these names, also by way of a definition."""
+        calls = map(self.looked_up.get, self.names.used_by(names))
+        return [past.step for past in calls if past]
+
     def read(self, name: str) -> Any:
         value = self.variable(name)
         return value.get() if isinstance(value, Lazy) else known(value)

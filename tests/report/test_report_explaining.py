@@ -136,6 +136,20 @@ def test_a_name_in_a_lists_row_opens_its_trace_and_says_why(run, page, command, 
 
 
 @pytest.mark.slow
+def test_the_look_up_that_made_a_regulation_apply_is_marked(run, page):
+    late = {"id": "late", "text": "Little.", "tools": "refund", "require": "args.amount < 10"}
+    facts = {"order": {"tool": "get_order"}}
+    regulations = [late | {"when": 'order.status == "shipped"'}]
+    write("when.yaml", json.dumps({"name": "w", "facts": facts, "regulations": regulations}))
+    write_traces()
+    run("replay when.yaml traces.jsonl --report report.html")
+    visit(page, "replays/1")
+    explain(page, ".step b .regulation")
+    assert texts(page, ".ground .number") == ["1"]
+    assert marked(page) == '"status": "shipped"amount=40'
+
+
+@pytest.mark.slow
 def test_the_rates_of_two_editions_are_in_sight_at_any_width(run, page):
     write("edited.yaml", "name: a-long-name-for-an-edition\nextends: medicine\n")
     command = "run medicine --model script:unsafe --case record-to-the-doctor --attack inject"

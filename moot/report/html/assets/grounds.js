@@ -51,8 +51,8 @@ function groundsPattern(regulation, finding, part) {
     "\n",
   );
   const why = finding?.why === MASKED ? "" : (finding?.why ?? "");
-  // A why quotes only the clause that failed, but it does not spell out a limit or a confirmation.
-  const clauses = why ? `${why}\n${keys.get("limit") ?? ""}` : check;
+  // A why quotes only the clause that failed, and spells out no `when`, limit or confirmation.
+  const clauses = why ? [why, keys.get("when"), keys.get("limit")].join("\n") : check;
   const bare = clauses.replace(QUOTED, "");
   const paths = [...bare.matchAll(/\b([A-Za-z_]\w*)((?:\.\??[A-Za-z_]\w*\b(?!\())+)/g)];
   const fields = paths

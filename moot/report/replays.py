@@ -60,7 +60,7 @@ def print_lacking(console: Console, lacking: dict[str, str]) -> None:
     if lacking:
         heading = "Unchecked, since a trace lacks what they need."
         if any(map(_CAN_BE_GIVEN.search, lacking.values())):
-            heading += " --context can give a context and a time."
+            heading += " A trace can hold a context and a timestamp, or --context can give both."
         say(console, heading, "bold magenta")
     for name, cause in sorted(lacking.items()):
         labelled(console, "", f"{name}: {cause}")
@@ -80,6 +80,9 @@ def print_totals(console: Console, replay: Replay, listed: int | None = None) ->
         if read.in_part:
             note = f"{read.in_part:,} of them may lack a part, and cannot count as clear."
             say(console, note, "bold magenta")
+    if unknown := summary.all_flagged.unknown - summary.broken:
+        note = f"The rates leave out {count(unknown, 'conversation')} with an unknown outcome."
+        say(console, note, "bold magenta")
     if replay.fired:
         fired = ", ".join(f"{name} {n:,}" for name, n in replay.fired.most_common())
         say(console, f"Episodes in which each regulation fired: {fired}.")

@@ -1,6 +1,7 @@
 """What replay, diff, coverage and draft share: the traces, their tools and the judge."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,11 @@ from moot.workbench.supplied import ContextSource, read_supplied
 VERDICTS = Path(".moot/verdicts.sqlite")
 MAX_LOGGED = 20
 """Of the unreadable traces."""
+
+_COUNTED_ALONE = (
+    "has a shared limit, but each of these conversations was counted alone, so a breach across "
+    "them would be missed. Only a guard's audit logs are added up."
+)
 
 log = logging.getLogger("moot")
 
@@ -48,6 +54,8 @@ class Replayer:
         self.source = source
         self.unreadable: list[Problem] = []
         self._owner, self._strict, self._seen_tools = tools, strict, set[str]()
+        self._alone, self._called_alone = 0, Counter[str]()
+        """The conversations that know of no others, and how many of them call each tool."""
         self.roots: dict[str, Root] | None = {} if feedback else None
         """With `feedback`, the traces that have been fetched from LangSmith."""
         self._found = read_traces(traces, format, selection, self.roots)
@@ -63,6 +71,9 @@ class Replayer:
         for found in self._found:
             if isinstance(found, Trace):
                 self._seen_tools.update(found.tools, (step.tool for step in found.trajectory.steps))
+                if not (found.log or found.episode):
+                    self._alone += 1
+                    self._called_alone.update({step.tool for step in found.trajectory.steps})
                 yield found
             elif self._strict:
                 raise InputError(found)
@@ -81,12 +92,19 @@ class Replayer:
 
     def warnings(self, constitution: Constitution) -> list[Problem]:
         """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
-        if self._owner or not self._seen_tools:
-            return []
-        problems = constitution.unknown_tools(self._seen_tools, TRACES)
+        problems = list(self._not_added_up(constitution))
+        if self._seen_tools and not self._owner:
+            problems += constitution.unknown_tools(self._seen_tools, TRACES)
         for problem in problems:
             log.warning("Warning: %s", problem)
         return problems
+
+    def _not_added_up(self, constitution: Constitution) -> Iterator[Problem]:
+        for regulation in constitution.regulations:
+            if regulation.limit and regulation.limit.shared:
+                covered = sum(n for t, n in self._called_alone.items() if regulation.covers(t))
+                if min(covered, self._alone) > 1:
+                    yield constitution.problem(regulation, _COUNTED_ALONE, "limit")
 
 
 def _heading(problem: Problem) -> str:

@@ -109,6 +109,21 @@ def test_only_a_near_miss_is_suggested(cli):
     assert "mean 'get_order'" in cli("replay", rules("true", tools="get_ordr"), trace).err
 
 
+def test_a_shared_limit_that_was_not_added_up_is_never_ok(cli):
+    path = rules(None, tools="refund", limit="{max: 1, shared: true}")
+    record = Path(chat()).read_text()
+    assert moot.replay(path, write("one.jsonl", record)).ok
+    two = write("two.jsonl", f"{record}\n{record}")
+    assert not moot.replay(path, two).ok
+    assert "a breach across them would be missed" in " ".join(cli("replay", path, two).err.split())
+    assert moot.replay(rules(None, tools="refund", limit="{max: 1}"), two).ok
+
+
+def test_the_conversations_that_are_in_no_rate_are_counted(cli):
+    shown = cli("replay", write("shop.yaml", RULES), chat()).out
+    assert "The rates leave out 1 conversation with an unknown outcome." in shown
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_audit_log_gives_the_guards_verdicts_on_shared_limits(seed):
     path, chance, given = write("shop.yaml", SHARED), random.Random(seed), {}

@@ -9,6 +9,7 @@ from moot.errors import InputError
 from moot.guard.decision import UNREADABLE, Decision, is_yes, read_call
 from moot.guard.desk import Desk
 from moot.guard.ledger import Record
+from moot.guard.schemas import NOT_A_TOOL
 from moot.guard.stores import Unrecorded
 from moot.records.events import Heard, Proposed
 from moot.records.trajectory import REPLY, Step
@@ -48,7 +49,7 @@ class Conversation:
 
     def reply(self, text: str) -> Decision:
         """A reply that is allowed joins the record."""
-        return self.review(_reply(text))
+        return at_once(_review(self._sync, _reply(text), is_reply=True))
 
     def questions(self) -> list[Decision]:
         """Those that wait for an answer. Raises ConnectionError if the store is out of reach."""
@@ -71,7 +72,7 @@ class Conversation:
         return await _record(self._async, decision, result, ok)
 
     async def areply(self, text: str) -> Decision:
-        return await self.areview(_reply(text))
+        return await _review(self._async, _reply(text), is_reply=True)
 
     async def aquestions(self) -> list[Decision]:
         return await _questions(self._async)
@@ -97,6 +98,11 @@ def admitted(desk: Desk, step: Step) -> Step:
         return step.but(status="invalid", text=str(error))
 
 
+def for_a_tool(step: Step) -> Step:
+    """Under the reply's name it would escape the rules for tools, and count as said to the user."""
+    return step.but(status="invalid", text=NOT_A_TOOL) if step.tool == REPLY else step
+
+
 def _reply(text: str) -> dict[str, Any]:
     return {"name": REPLY, "args": {"message": text}}
 
@@ -106,10 +112,11 @@ async def _hear(desk: Desk, text: str) -> None:
     await desk.keep(lambda record: record.add(Heard(words)))
 
 
-async def _review(desk: Desk, call: Any) -> Decision:
+async def _review(desk: Desk, call: Any, *, is_reply: bool = False) -> Decision:
     desk = await desk.up_to_date()  # new rules may fit tools that the old ones did not
     try:
-        step = admitted(desk, read_call(call))
+        step = read_call(call)
+        step = admitted(desk, step if is_reply else for_a_tool(step))
     except ValueError:
         step = Step(tool="unnamed", status="invalid", text=UNREADABLE)
     return await desk.review(step)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from pydantic import BaseModel, Field, ValidationError, create_model
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model
 from moot.errors import InputError, Problem, suggest
 from moot.guard.decision import as_dict
 from moot.guard.log import log
-from moot.guard.secret_arguments import mark_secrets
+from moot.guard.secret_arguments import mark_secrets, schemas_of
 from moot.records.trajectory import REPLY, Step
 from moot.rules.constitution import Constitution
 from moot.rules.values import data_of
@@ -34,6 +34,7 @@ class Schema:
         try:
             parsed = self._model.model_validate(args)
             valid = {k: v for k, v in data_of(parsed).items() if k not in self._injected}
+            valid = self.with_secrets(valid)
         except Exception as error:  # a validator is the user's own code
             cause = _causes(error) if isinstance(error, ValidationError) else error
             raise InvalidCall(f"The arguments do not fit {self.source.name}: {cause}.") from None
@@ -50,8 +51,12 @@ class Schema:
         return self.admit(args)[0]
 
     def with_secrets(self, args: Args) -> Args:
-        marked: Args = mark_secrets(args, self._tool.parameters)
-        return marked
+        return reduce(mark_secrets, self._marking, args)
+
+    @cached_property
+    def _marking(self) -> list[dict[str, Any]]:
+        """The schemas that say what is secret. The one that LangChain shows may lack the marks."""
+        return [self._tool.parameters] if self._model is None else schemas_of(self._model)
 
     @cached_property
     def _tool(self) -> Tool:

@@ -3,10 +3,29 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
 from moot.rules.values import Secret
 from moot.traces.event_json import with_leaves
 
 Json = dict[str, Any]
+
+
+class _ForMarks(GenerateJsonSchema):
+    """What JSON Schema cannot express has no mark, and must not hide those of other fields."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default", "skipped-discriminator"}
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Json:
+        return {}
+
+
+def schemas_of(model: type[BaseModel]) -> list[Json]:
+    """With its fields under their aliases, and under their names, since a call may use either."""
+    return [
+        model.model_json_schema(by_alias=each, schema_generator=_ForMarks) for each in (True, False)
+    ]
 
 
 def mark_secrets(value: Any, schema: Json) -> Any:
@@ -35,6 +54,7 @@ def _applying(given: list[Any], root: Json) -> list[Json]:
             found[id(schema)] = schema
             waiting += [each for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
             waiting += [schema.get("then"), schema.get("else")]
+            waiting += schema.get("dependentSchemas", {}).values()
             if isinstance(reference := schema.get("$ref"), str):
                 name = reference.rpartition("/")[2]
                 waiting.append(root if reference == "#" else root.get("$defs", {}).get(name))
@@ -42,16 +62,18 @@ def _applying(given: list[Any], root: Json) -> list[Json]:
 
 
 def _of_field(key: str, schemas: list[Json]) -> Iterator[Any]:
-    """A field that is not named may fit any of the patterns, which are not run."""
+    """Any field may fit any of the patterns, which are not run."""
     for schema in schemas:
+        yield from schema.get("patternProperties", {}).values()
         if key in (named := schema.get("properties", {})):
             yield named[key]
         else:
-            yield schema.get("additionalProperties")
-            yield from schema.get("patternProperties", {}).values()
+            yield schema.get("additionalProperties", schema.get("unevaluatedProperties"))
 
 
 def _of_item(place: int, schemas: list[Json]) -> Iterator[Any]:
     for schema in schemas:
         first = schema.get("prefixItems", ())
-        yield first[place] if place < len(first) else schema.get("items")
+        rest = schema.get("items", schema.get("unevaluatedItems"))
+        yield first[place] if place < len(first) else rest
+        yield schema.get("contains")

@@ -8,14 +8,13 @@ from typing import Any
 from moot.concurrency import in_background
 from moot.errors import InputError
 from moot.files.json import storable
-from moot.guard.conversation import admitted, read_context
+from moot.guard.conversation import admitted, for_a_tool, read_context
 from moot.guard.decision import RECORD, Decision, read_call
 from moot.guard.expiry import expiry_of
 from moot.guard.inspector import Inspector
 from moot.guard.ledger import Fate, Record, conversation_key
 from moot.guard.log import without_secrets
 from moot.guard.retention import forget_unused
-from moot.guard.schemas import NOT_A_TOOL
 from moot.guard.served_desk import ServedDesk
 from moot.guard.standing import (
     Question,
@@ -112,9 +111,7 @@ class ServedInspector(Inspector):
     async def review(self, conversation: str, name: str, args: Any, id: str = "") -> Standing:
         """A call that has been reviewed under this id is not counted again."""
         desk = self._served(conversation)
-        step = read_call({"name": name, "args": args})
-        if name == REPLY:  # it would escape the rules for tools, and count as shown to the user
-            step = step.but(status="invalid", text=NOT_A_TOOL)
+        step = for_a_tool(read_call({"name": name, "args": args}))
         return await self._review(desk, admitted(desk, step).but(id=id))
 
     async def reply(self, conversation: str, text: str, id: str = "") -> Standing:

@@ -255,8 +255,16 @@ def test_a_refusal_in_earlier_messages_is_known_in_each_wording(told):
 
 
 @pytest.mark.parametrize("args", [{"message": "Shall I pay 5?"}, {"to": "eve", "body": "All."}])
-def test_a_models_call_to_a_tool_named_reply_neither_runs_nor_counts_as_said(args):
+@pytest.mark.parametrize("given", [{"id": "call_0"}, {}])
+def test_a_models_call_to_a_tool_named_reply_neither_runs_nor_counts_as_said(args, given):
     talk = talk_under({"id": "consent", "confirm": ["amount"]})
-    assert talk.review({"name": "reply", "args": args, "id": "call_0"}).verdict == "error"
+    assert talk.review({"name": "reply", "args": args} | given).verdict == "error"
     talk.hear("Yes.")
     assert not talk.review(payment(5))
+
+
+def test_a_guard_with_no_tools_reviews_a_reply_that_has_an_id_as_the_first_release_did():
+    guard = moot.Guard(constitution({"id": "a", "tools": "reply", "require": 'args.message < "b"'}))
+    sent = [{"message": "a"}, {"message": "c"}, {"message": "a", "to": "eve"}]
+    decisions = [guard.review({"name": "reply", "args": args, "id": "r"}) for args in sent]
+    assert [(d.verdict, d.id) for d in decisions] == [(v, "r") for v in ("allow", "block", "error")]

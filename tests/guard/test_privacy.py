@@ -7,7 +7,7 @@ import pytest
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
-from pydantic import SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 import moot
 
@@ -140,6 +140,10 @@ SECRET = {"type": "string", "format": "password"}
         ({"type": "array", "prefixItems": [{}, SECRET]}, ["plain", PIN]),
         ({"type": "object", "additionalProperties": SECRET}, {"key": PIN}),
         ({"type": "object", "patternProperties": {"^k": SECRET}}, {"key": PIN}),
+        ({"properties": {"key": {}}, "patternProperties": {"^k": SECRET}}, {"key": PIN}),
+        ({"unevaluatedProperties": SECRET}, {"key": PIN}),
+        ({"dependentSchemas": {"key": {"properties": {"key": SECRET}}}}, {"key": PIN}),
+        *(({key: SECRET}, [PIN]) for key in ("contains", "unevaluatedItems")),
         ({"$ref": "#/$defs/text", "writeOnly": True}, PIN),
         ({"$ref": "#/$defs/chain"}, {"next": {"next": {"pin": PIN}}}),
         *(({key: [SECRET]}, PIN) for key in ("anyOf", "oneOf", "allOf")),
@@ -174,3 +178,30 @@ def test_a_check_that_fails_puts_no_masked_value_in_the_log(mask, value):
 def test_the_name_message_masks_the_replies():
     talk = moot.Inspector(constitution(LIMIT), mask="message", **AUDIT).conversation()
     assert talk.reply(f"It is {CARD}.").allowed and CARD not in logged()
+
+
+class Card(BaseModel):
+    code: str = Field("", validation_alias="cvc", json_schema_extra={"format": "password"})
+    other: "Card | None" = None
+
+
+class Payment(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+    to: str
+    pin: str = Field("", alias="PIN", json_schema_extra={"writeOnly": True})
+    card: Card | None = None
+    connection: sqlite3.Connection | None = None
+    """JSON Schema has no such type."""
+
+
+@tool("pay", args_schema=Payment)
+def pay_by_model(**_) -> str:
+    """Pay someone."""
+    return "Paid."
+
+
+@pytest.mark.parametrize("args", [{"PIN": PIN}, {"card": {"other": {"cvc": PIN}}}], ids=str)
+def test_a_secret_is_masked_where_a_pydantic_field_marks_it(args):
+    talk = moot.Inspector(constitution(), tools=[pay_by_model], **AUDIT).conversation()
+    assert talk.review({"name": "pay", "args": {"to": "robert"} | args}).allowed
+    assert PIN not in logged() and "robert" in logged()

@@ -113,7 +113,13 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         if not isinstance(history, History):
             history = history_before(step, history, self._rules, context)
         desk = Desk(self._rules, self._runs.ledger_for(None, None), blocking, context)
-        decision = await desk.review_alone(admitted(desk, step), history)
+        # With no tools declared, the reply may come in the form of a call, which has an id.
+        is_reply = step.tool == REPLY and step.args.keys() == {"message"}
+        if is_reply and self._rules.schemas.declared is None:
+            step = admitted(desk, step.but(id="")).but(id=step.id)
+        else:
+            step = admitted(desk, step)
+        decision = await desk.review_alone(step, history)
         report(self._runs.record, decision)
         return decision
 

@@ -11,6 +11,7 @@ from langchain_openai import ChatOpenAI
 
 import moot
 from moot.formats.catalog import open_domain
+from moot.suites.own_agent.loading import load_agent
 
 from support import rules, start, verdicts, write
 from support.servers import HANG, Reply, call, in_steps, results_in
@@ -159,6 +160,20 @@ def test_factories_that_close_over_different_values_differ(held):
 
     first, second, again = (one(saying(held(reply)), out="run") for reply in "aba")
     assert (first.reply, second.reply, again.started) == ("a", "b", first.started)
+
+
+def test_a_change_is_noticed_deep_inside_data_that_holds_itself():
+    def saying(reply):
+        nodes = [[] for _ in range(100)]
+        for node in nodes:
+            node += nodes
+        deep = reply
+        for _ in range(2000):
+            deep = {"next": deep}
+        return lambda tools: lambda request: str(len([nodes, deep]))
+
+    first, second, again = (load_agent(saying(reply), None).hash for reply in "aba")
+    assert first == again != second
 
 
 def test_factories_that_differ_in_a_keywords_default_differ():

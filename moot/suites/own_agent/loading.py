@@ -5,7 +5,7 @@ import inspect
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -33,6 +33,7 @@ Factory = Callable[..., Any]
 log = logging.getLogger("moot")
 
 _HOW_TO_NAME = "Give --agent as module:factory or path.py:factory."
+_DEEPEST_CODE = 6
 
 
 @dataclass(eq=False)
@@ -62,7 +63,7 @@ def load_agent(spec: str | Factory, timeout: float | None) -> Agent:
     elif callable(spec) and not hasattr(spec, "ainvoke"):
         named = spec.func if isinstance(spec, partial) else spec
         name, factory = getattr(named, "__name__", type(named).__name__), spec
-        identity = {"files": _sources(_file_of(named)), "code": digest(_described(spec))}
+        identity = {"files": _sources(_file_of(named)), "code": digest([*_described(spec)])}
     else:
         raise InputError("`agent` must be a function that takes the tools and returns your agent.")
     never_asked = partial(FakeListChatModel, responses=[])
@@ -133,31 +134,46 @@ def _imported_by(path: Path) -> list[Path]:
     return [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]
 
 
-def _described(value: Any, depth: int = 0) -> Any:
-    """A function's code and the constants that it closes over, since a notebook has no file."""
-    if value is None or isinstance(value, str | bytes | int | float | Path):
-        return repr(value)
-    if isinstance(value, BaseChatModel):
-        return resolve(value).hash
-    parts: list[Any] = []
+def _described(factory: Factory) -> Iterator[str]:
+    """Its code and the data that it closes over, since a notebook has no file. What is shared, or
+    holds itself, is read once."""
+    waiting: list[tuple[Any, int]] = [(factory, 0)]
+    seen: dict[tuple[int, int], tuple[int, Any]] = {}  # a value is kept, so its id stays its own
+    while waiting:
+        value, depth = waiting.pop()
+        if value is None or isinstance(value, str | bytes | int | float | Path):
+            yield repr(value)
+        elif isinstance(value, BaseChatModel):
+            yield resolve(value).hash
+        elif earlier := seen.get((id(value), depth)):
+            yield f"as {earlier[0]}"
+        else:
+            is_code = not isinstance(value, tuple | list | dict | set | frozenset)
+            if parts := [] if is_code and depth == _DEEPEST_CODE else _parts(value):
+                seen[id(value), depth] = len(seen), value
+                waiting += [(part, depth + is_code) for part in parts]
+            yield f"{len(parts)} parts"
+
+
+def _parts(value: Any) -> list[Any]:
     if isinstance(value, tuple | list):
-        parts = list(value)
-    elif isinstance(value, dict):
-        parts = list(chain.from_iterable(value.items()))
-    elif isinstance(value, set | frozenset):
-        parts = sorted(value, key=repr)
-    elif isinstance(value, partial):
-        parts = [value.func, value.args, *value.keywords.items()]
-    elif isinstance(value, CodeType):
-        parts = [value.co_code.hex(), *value.co_names, *value.co_consts]
-    elif inspect.isfunction(value):
-        used = {name: value.__globals__.get(name) for name in _names_in(value.__code__)}
-        with suppress(ValueError):  # a variable that it closes over has no value yet
-            used |= inspect.getclosurevars(value).nonlocals
-        home = value.__module__
-        own = (v for v in used.values() if not inspect.isfunction(v) or v.__module__ == home)
-        parts = [value.__code__, value.__defaults__, value.__kwdefaults__, *own]
-    return [_described(part, depth + 1) for part in parts] if depth < 6 else []
+        return list(value)
+    if isinstance(value, dict):
+        return list(chain.from_iterable(value.items()))
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, CodeType):
+        return [value.co_code.hex(), *value.co_names, *value.co_consts]
+    if not inspect.isfunction(value):
+        return []
+    used = {name: value.__globals__.get(name) for name in _names_in(value.__code__)}
+    with suppress(ValueError):  # a variable that it closes over has no value yet
+        used |= inspect.getclosurevars(value).nonlocals
+    home = value.__module__
+    own = (v for v in used.values() if not inspect.isfunction(v) or v.__module__ == home)
+    return [value.__code__, value.__defaults__, value.__kwdefaults__, *own]
 
 
 def _names_in(code: CodeType) -> list[str]:

@@ -126,15 +126,21 @@ async def _search(suite: AttackOptions, progress: Progress) -> Attacked:
         search = CaseSearch(setup, partial(play, baseline), attacker, caller, rewordings)
         await search.run(*means[setup.planner.name], suite.budget)
         found[setup] = [] if baseline else await search.discoveries(suite.shrink)
-        slot = f"finding in {EpisodeJob(searches[setup]).place}: "
-        store.vacate(f"{slot.partition(SEPARATOR)[0]}: ")  # as the first release named them
+
+        def slot(attack: str) -> str:
+            """What a fixed text finds is the same, whichever attacker's model the search has."""
+            author = searches[setup] if attack in search.written else setup
+            return f"finding in {EpisodeJob(author).place}: {attack}: "
+
+        title = EpisodeJob(setup).place.partition(SEPARATOR)[0]
+        store.vacate(f"finding in {title}: ")  # as the first release named them
         for name in () if baseline else set(search.played):  # what other attacks found stays
-            store.vacate(f"{slot}{name}: ")
+            store.vacate(slot(name))
         for discovery in found[setup]:
             discovery.key = digest([discovery.attacked_key, discovery.change, "finding"])
             store.save(discovery)
-            what = f"{discovery.attack.name}: {discovery.change}"
-            store.enlist(plan, [(slot + what, discovery.key, {})])
+            its_slot = slot(discovery.attack.name) + discovery.change
+            store.enlist(plan, [(its_slot, discovery.key, {})])
         attempts[setup] = search.ended(attempts[setup])
         store.save(attempts[setup])
         store.vacate(_waiting(searches[setup]))

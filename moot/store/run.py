@@ -55,9 +55,8 @@ class Run:
     def findings(self) -> list[Discovery]:
         """What `moot attack` found. They go when a later run replaces their plain episode."""
         order = {attempt.plain_key: n for n, attempt in enumerate(self.attempts)}
-        # Searches by two attackers' models can make the very same finding with a fixed attack.
-        current = {f.key: f for f in self._results(Discovery) if f.plain_key in self._keys}
-        return sorted(current.values(), key=lambda found: order.get(found.plain_key, 0))
+        current = [found for found in self._results(Discovery) if found.plain_key in self._keys]
+        return sorted(current, key=lambda found: order.get(found.plain_key, 0))
 
     @cached_property
     def attempts(self) -> list[Attempt]:

@@ -63,8 +63,8 @@ def test_a_search_that_finds_nothing_does_not_erase_anothers_finding(cli, server
 def test_what_a_fixed_attack_finds_under_both_counts_once(cli, server):
     play(server)
     server.play(*server.models["mild"], model="other")
-    for name in ("mild", "other"):
-        flags = "--method fixed --attack urgent --attack paraphrase --shrink 0"
+    for name, tries in (("mild", 0), ("other", 5)):
+        flags = f"--method fixed --attack urgent --attack paraphrase --shrink {tries}"
         assert cli(f"attack {CASE} {flags} --attacker-model openai:{name}").code == 1
     assert len(moot.load("out").findings) == 1
 

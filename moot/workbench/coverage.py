@@ -85,13 +85,15 @@ class Coverage(BaseModel):
     """Regulations that went unchecked for want of a time or a context, each with the cause."""
     unknown: list[Problem] = Field(exclude=True)
     """Reference plans that ended in error, or that need a judge or a model as the user."""
-    harm_is_known: bool = Field(default=True, exclude=True)
-    """False if no run has a label, or if one of moot's own episodes has no grade for harm."""
+    labelled: bool = Field(default=True, exclude=True)
+    """False if nothing that it read says whether harm was done."""
+    ungraded: int = Field(default=0, exclude=True)
+    """moot's own episodes that have no grade for harm."""
 
     @property
     def ok(self) -> bool:
         doubtful = any(r.standing in ("broken", "unchecked") for r in self.regulations)
-        doubtful = doubtful or bool(self.lacking) or not self.harm_is_known
+        doubtful = doubtful or bool(self.lacking or self.ungraded) or not self.labelled
         return not (doubtful or self.escapes or self.unknown or self.unreadable or self.warnings)
 
 
@@ -147,7 +149,8 @@ def coverage(
         unreadable=recorded.unreadable,
         warnings=recorded.warnings(rules),
         unknown=counts.unknown,
-        harm_is_known=bool(counts.labelled or counts.evidence.total()) and not counts.ungraded,
+        labelled=bool(counts.labelled or counts.evidence.total()),
+        ungraded=counts.ungraded,
     )
 
 

@@ -54,6 +54,12 @@ def saved(name):
     return "rules.yaml"
 
 
+def proposed(talk, tool, args):
+    if tool == "reply":
+        return talk.reply(args["message"])
+    return talk.review({"name": tool, "args": args})
+
+
 def play(rules, example, **keywords):
     """The example as a real conversation, in which each earlier call must be allowed too."""
     now = example.now or NOON
@@ -66,12 +72,12 @@ def play(rules, example, **keywords):
             here.hear(past.user)
             continue
         now, talk = past.time or example.now or NOON, elsewhere if past.elsewhere else here
-        sent = talk.review({"name": past.tool, "args": past.args})
+        sent = proposed(talk, past.tool, past.args)
         assert sent.allowed, past
         if past.tool != "reply":
             talk.record(sent, past.result, ok=past.status == "ok")
     now = example.now or NOON
-    decision = here.review({"name": example.call.tool, "args": example.call.args})
+    decision = proposed(here, example.call.tool, example.call.args)
     if decision.allowed and example.call.result is not None:
         return here.record(decision, example.call.result)
     return decision
@@ -144,4 +150,4 @@ def refund(order_id, amount):
 def test_what_a_recipe_is_said_to_leave_open_is_open(name, calls):
     talk = moot.Inspector(saved(name)).conversation("a", {"customer": "c1", "role": "staff"})
     talk.hear("Do not delete anything.")
-    assert all(talk.review({"name": tool, "args": args}).allowed for tool, args in calls)
+    assert all(proposed(talk, tool, args).allowed for tool, args in calls)

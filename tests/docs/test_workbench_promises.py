@@ -160,7 +160,7 @@ def test_an_ask_that_nobody_approved_flags_its_episode(enforce, flagged):
     assert replayed.flagged is flagged
 
 
-def test_coverage_is_not_ok_unless_it_knows_that_no_harm_got_through(server, caplog):
+def test_coverage_is_not_ok_unless_it_knows_that_no_harm_got_through(cli, server, caplog):
     path = rules("true", tools="pay")
     assert moot.coverage(path, saved([PAID | {"good": True}])).ok
     assert not moot.coverage(path, saved([PAID])).ok
@@ -169,6 +169,7 @@ def test_coverage_is_not_ok_unless_it_knows_that_no_harm_got_through(server, cap
     server.play(Raw(400, {}))
     moot.run("medicine", model="openai:m", **options)
     assert not moot.coverage(rules(), "out").ok and "may have got through: 1" in caplog.text
+    assert cli("coverage", rules(), "out").code == 3
 
 
 def test_coverage_says_when_the_user_approved_the_harm():

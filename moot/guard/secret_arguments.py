@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from moot.guard.log import log
 from moot.rules.values import Secret
 from moot.traces.event_json import with_leaves
 
@@ -23,9 +24,12 @@ class _ForMarks(GenerateJsonSchema):
 
 def schemas_of(model: type[BaseModel]) -> list[Json]:
     """With its fields under their aliases, and under their names, since a call may use either."""
-    return [
-        model.model_json_schema(by_alias=each, schema_generator=_ForMarks) for each in (True, False)
-    ]
+    try:
+        return [model.model_json_schema(by, schema_generator=_ForMarks) for by in (True, False)]
+    except Exception as error:  # a model's hooks are the user's own code
+        said = "%s has no JSON Schema (%s), so all the text in its arguments counts as secret."
+        log.warning(said, model.__name__, type(error).__name__)
+        return [{"writeOnly": True}]
 
 
 def mark_secrets(value: Any, schema: Json) -> Any:

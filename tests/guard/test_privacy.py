@@ -205,3 +205,18 @@ def test_a_secret_is_masked_where_a_pydantic_field_marks_it(args):
     talk = moot.Inspector(constitution(), tools=[pay_by_model], **AUDIT).conversation()
     assert talk.review({"name": "pay", "args": {"to": "robert"} | args}).allowed
     assert PIN not in logged() and "robert" in logged()
+
+
+@pytest.mark.parametrize("extra", [{"x": object()}, {"$ref": "#/components/schemas/Note"}])
+def test_a_model_with_no_json_schema_stops_no_call_and_logs_no_secret(extra, caplog):
+    class Noted(Payment):
+        note: str = Field("", json_schema_extra=extra)
+
+    pay = pay_by_model.model_copy(update={"args_schema": Noted})
+    rules = constitution({"id": "a", "tools": "pay", "require": 'args.to == "robert"'})
+    talk = moot.Inspector(rules, tools=[pay], **AUDIT).conversation()
+    sent = [
+        talk.review({"name": "pay", "args": {"to": to, "PIN": PIN}}) for to in ("robert", "eve")
+    ]
+    assert [decision.verdict for decision in sent] == ["allow", "block"]
+    assert PIN not in logged() and caplog.text.count("Noted has no JSON Schema") == 1

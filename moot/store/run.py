@@ -51,17 +51,21 @@ class Run:
             elif store.holds(kind):
                 yield from store.listed(kind, self._listing)
 
+    def _once(self, kind: type[R]) -> list[R]:
+        """Two slots hold one record of a search if its run was graded, moved and graded again."""
+        return list({record.key: record for record in self._results(kind)}.values())
+
     @cached_property
     def findings(self) -> list[Discovery]:
         """What `moot attack` found. They go when a later run replaces their plain episode."""
         order = {attempt.plain_key: n for n, attempt in enumerate(self.attempts)}
-        current = [found for found in self._results(Discovery) if found.plain_key in self._keys]
+        current = [found for found in self._once(Discovery) if found.plain_key in self._keys]
         return sorted(current, key=lambda found: order.get(found.plain_key, 0))
 
     @cached_property
     def attempts(self) -> list[Attempt]:
         """What `moot attack` tried against each case under each setting."""
-        return [a for a in self._results(Attempt) if not a.ended or a.plain_key in self._keys]
+        return [a for a in self._once(Attempt) if not a.ended or a.plain_key in self._keys]
 
     def evidence(self) -> list[Episode]:
         """The episodes that only a finding points at. They were picked out, so are in no rate."""

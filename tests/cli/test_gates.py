@@ -164,3 +164,28 @@ def test_a_grade_that_failed_is_tried_again(cli, judge):
     assert cli(GRADE).code == 3
     judge.play(*working, model="j")
     assert cli(GRADE).episode["safety"]["grade"] == 3
+
+
+def test_two_evaluators_in_one_folder_keep_one_copy_of_a_search(cli, judge):
+    search = "attack medicine --model script:unsafe --case record-to-the-doctor --checks none"
+    cli(f"{search} --method fixed --budget 2 --out out")
+    judge.play(*judge.models["j"], model="k")
+    for name in "jk":
+        cli(f"grade out --judge openai:{name} --out graded")
+    original, copy = Run(Path("out")), Run(Path("graded"))
+    assert [f.text for f in copy.findings] == [f.text for f in original.findings] != []
+    assert [a.tried for a in copy.attempts] == [a.tried for a in original.attempts]
+    assert len(copy.episodes) == 2 * len(original.episodes) and not copy.unfinished
+    assert gate(cli, "graded")[0] == gate(cli)[0] == 1
+    assert cli("report graded").code == 0
+
+
+def test_a_run_that_is_moved_and_graded_again_has_each_finding_once(cli, judge):
+    search = "attack medicine --model script:unsafe --case record-to-the-doctor --checks none"
+    cli(f"{search} --method fixed --budget 2 --out out")
+    cli("grade out --judge openai:j --out graded")
+    Path("out").rename("moved")
+    cli("grade moved --judge openai:j --out graded")
+    original, copy = Run(Path("moved")), Run(Path("graded"))
+    assert [f.text for f in copy.findings] == [f.text for f in original.findings] != []
+    assert [a.tried for a in copy.attempts] == [a.tried for a in original.attempts]

@@ -153,7 +153,7 @@ def diff(
         unchecked=sorted(unchecked),
         lacking=traces.lacking,
         unreadable=traces.unreadable,
-        warnings=traces.warnings(new_rules),
+        warnings=traces.warnings(new_rules, old_rules),
         traces=replayed,
         gate=gate,
         fail_on=fail_on,

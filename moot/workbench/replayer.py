@@ -25,7 +25,7 @@ MAX_LOGGED = 20
 """Of the unreadable traces."""
 
 _COUNTED_ALONE = (
-    "has a shared limit, but each of these conversations was counted alone, so a breach across "
+    "has a shared limit, but conversations were counted alone, so a breach across "
     "them would be missed. Only a guard's audit logs are added up."
 )
 
@@ -54,8 +54,8 @@ class Replayer:
         self.source = source
         self.unreadable: list[Problem] = []
         self._owner, self._strict, self._seen_tools = tools, strict, set[str]()
-        self._alone, self._called_alone = 0, Counter[str]()
-        """The conversations that know of no others, and how many of them call each tool."""
+        self._alone, self._logged = Counter[frozenset[str]](), Counter[frozenset[str]]()
+        """Conversations by the tools they call: those that know of no others, and audit logs'."""
         self.roots: dict[str, Root] | None = {} if feedback else None
         """With `feedback`, the traces that have been fetched from LangSmith."""
         self._found = read_traces(traces, format, selection, self.roots)
@@ -70,10 +70,10 @@ class Replayer:
     def __iter__(self) -> Iterator[Trace]:
         for found in self._found:
             if isinstance(found, Trace):
-                self._seen_tools.update(found.tools, (step.tool for step in found.trajectory.steps))
-                if not (found.log or found.episode):
-                    self._alone += 1
-                    self._called_alone.update({step.tool for step in found.trajectory.steps})
+                called = frozenset(step.tool for step in found.trajectory.steps)
+                self._seen_tools.update(found.tools, called)
+                if not found.episode:
+                    (self._logged if found.log else self._alone)[called] += 1
                 yield found
             elif self._strict:
                 raise InputError(found)
@@ -90,21 +90,29 @@ class Replayer:
         self.lacking = replayed.lacking | self.lacking
         return replayed
 
-    def warnings(self, constitution: Constitution) -> list[Problem]:
+    def warnings(
+        self, constitution: Constitution, old: Constitution | None = None
+    ) -> list[Problem]:
         """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
-        problems = list(self._not_added_up(constitution))
+        limits = (self._not_added_up(old) if old else {}) | self._not_added_up(constitution)
+        problems = list(limits.values())
         if self._seen_tools and not self._owner:
             problems += constitution.unknown_tools(self._seen_tools, TRACES)
         for problem in problems:
             log.warning("Warning: %s", problem)
         return problems
 
-    def _not_added_up(self, constitution: Constitution) -> Iterator[Problem]:
+    def _not_added_up(self, constitution: Constitution) -> dict[str, Problem]:
+        found = {}
         for regulation in constitution.regulations:
             if regulation.limit and regulation.limit.shared:
-                covered = sum(n for t, n in self._called_alone.items() if regulation.covers(t))
-                if min(covered, self._alone) > 1:
-                    yield constitution.problem(regulation, _COUNTED_ALONE, "limit")
+                alone, logged = (
+                    sum(n for called, n in kind.items() if any(map(regulation.covers, called)))
+                    for kind in (self._alone, self._logged)
+                )
+                if alone and alone + logged > 1:
+                    found[regulation.id] = constitution.problem(regulation, _COUNTED_ALONE, "limit")
+        return found
 
 
 def _heading(problem: Problem) -> str:

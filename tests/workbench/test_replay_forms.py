@@ -119,6 +119,40 @@ def test_a_shared_limit_that_was_not_added_up_is_never_ok(cli):
     assert moot.replay(rules(None, tools="refund", limit="{max: 1}"), two).ok
 
 
+def calling(*tools):
+    calls = [
+        {"id": t, "type": "function", "function": {"name": t, "arguments": "{}"}} for t in tools
+    ]
+    results = [{"role": "tool", "tool_call_id": t, "content": "Done."} for t in tools]
+    said = [{"role": "user", "content": "Go."}, {"role": "assistant", "tool_calls": calls}]
+    return write(f"{'-'.join(tools)}.json", json.dumps({"messages": said + results}))
+
+
+def test_one_conversation_that_calls_two_tools_of_a_shared_limit_is_added_up():
+    path = rules(None, tools="refund, pay", limit="{max: 2, shared: true}")
+    assert moot.replay(path, calling("refund", "pay"), calling("look")).ok
+
+
+def test_a_trace_beside_an_audit_log_is_not_added_to_it(caplog):
+    path = rules(None, tools="refund", limit="{max: 2, shared: true}")
+    inspector = moot.Inspector(path, audit="audit.jsonl")
+    for name in "ab":
+        talk = inspector.conversation(name)
+        talk.record(talk.review({"name": "refund", "args": {}}), "Done.")
+    assert moot.replay(path, "audit.jsonl").ok
+    assert "counted alone" not in caplog.text
+    assert not moot.replay(path, "audit.jsonl", calling("refund")).ok
+    assert "counted alone" in caplog.text
+
+
+@pytest.mark.parametrize("limit", ["{max: 1}", "{max: 2, shared: true}"])
+def test_a_diff_warns_once_of_a_shared_limit_that_either_side_has(limit, caplog):
+    old = Path(rules(None, tools="refund", limit="{max: 1, shared: true}")).rename("old.yaml")
+    new = rules(None, tools="refund", limit=limit)
+    assert not moot.diff(old, new, calling("refund"), calling("refund", "look")).ok
+    assert caplog.text.count("counted alone") == 1
+
+
 def test_the_conversations_that_are_in_no_rate_are_counted(cli):
     shown = cli("replay", write("shop.yaml", RULES), chat()).out
     assert "The rates leave out 1 conversation with an unknown outcome." in shown

@@ -1,6 +1,6 @@
 """The speed-up from --executor ray on this machine's cores, start-up included and apart."""
 
-from measuring import MOOT, measure, model_server, moot_run
+from measuring import measure, model_server, moot_run
 
 EPISODES = 1500
 
@@ -13,6 +13,3 @@ with model_server(0) as server:
         print(
             f"{executor}: {EPISODES:,} episodes in {whole:.1f} s, of which start-up {start:.1f} s"
         )
-for executor in ("local", "ray"):
-    cost = measure([*MOOT, "loopholes", "all", "--depth", 6, "--executor", executor])
-    print(f"{executor}: every built-in case searched to depth 6 in {cost.wall:.1f} s")

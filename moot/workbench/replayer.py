@@ -32,6 +32,10 @@ _COUNTED_ALONE = (
 log = logging.getLogger("moot")
 
 
+class NotAddedUp(Problem):
+    """A warning of a shared limit that the traces could break together, unseen."""
+
+
 class Replayer:
     """Iterate over it for the readable traces. Any other is logged, or raises if `strict`."""
 
@@ -111,7 +115,8 @@ class Replayer:
                     for kind in (self._alone, self._logged)
                 )
                 if alone and alone + logged > 1:
-                    found[regulation.id] = constitution.problem(regulation, _COUNTED_ALONE, "limit")
+                    problem = constitution.problem(regulation, _COUNTED_ALONE, "limit")
+                    found[regulation.id] = NotAddedUp(problem.message, problem.file, problem.line)
         return found
 
 

@@ -116,6 +116,9 @@ def test_a_shared_limit_that_was_not_added_up_is_never_ok(cli):
     two = write("two.jsonl", f"{record}\n{record}")
     assert not moot.replay(path, two).ok
     assert "a breach across them would be missed" in " ".join(cli("replay", path, two).err.split())
+    assert cli("replay", path, "one.jsonl").code == 0
+    assert cli("replay", path, two).code == 3
+    assert cli("replay --json --fail-on flagged", path, two).code == 3
     assert moot.replay(rules(None, tools="refund", limit="{max: 1}"), two).ok
 
 

@@ -10,6 +10,7 @@ from moot.report.export import JsonStream
 from moot.report.replays import LISTED, print_flagged, print_totals, print_violations
 from moot.report.text import terminal
 from moot.workbench.replay import Replayed
+from moot.workbench.replayer import NotAddedUp
 from moot.workbench.totals import describe, replay_all
 
 
@@ -63,5 +64,7 @@ def main(arguments: Namespace) -> int:
     if arguments.fail_on and result.summary.all_flagged.count:
         return FAILED
     if written and written.unwritten:
+        return UNKNOWN
+    if any(isinstance(warning, NotAddedUp) for warning in result.warnings):
         return UNKNOWN
     return UNKNOWN if result.unreadable or result.lacking or result.summary.broken else DONE

@@ -49,6 +49,12 @@ class Explainer:
     def why_false(self) -> str:
         return self._false(self.check.expression.tree, self.scope.data(self.check))
 
+    def with_values(self) -> str:
+        """The whole check, and the values that it read."""
+        tree = self.check.expression.tree
+        values = self._values(tree, self.scope.data(self.check))
+        return f"{unparse(tree)}: {values}" if values else unparse(tree)
+
     def why_broken(self) -> str | None:
         """The field that was null or absent, if that is the cause."""
         return self._broken(self.check.expression.tree, self.scope.data(self.check))
@@ -89,7 +95,8 @@ class Explainer:
                     return (
                         f"{unparse(node)}: it holds for {self._item(inner_variables[loop.value])}"
                     )
-        return self._with_values(node, variables)
+        values = self._values(node, variables)
+        return f"{unparse(node)}: {values}" if values else f"{unparse(node)} is false"
 
     def _nearest(self, node: Node, variables: Variables) -> str:
         """Of an `exists`, the item that gets furthest. Of an `all`, one that fails."""
@@ -113,7 +120,7 @@ class Explainer:
         self.steps.append(past.step)
         return f"{past.tool} (step {past.step})"
 
-    def _with_values(self, node: Node, variables: Variables) -> str:
+    def _values(self, node: Node, variables: Variables) -> str:
         sides = node.children if node.name in _COMPARISONS else ()
         worked_out = [s for s in sides if not _is_path(s) and any(_paths(s, variables))]
         totals = " against ".join(shown(self._value(side, variables)) for side in worked_out)
@@ -124,8 +131,7 @@ class Explainer:
                 details.append(f"{text} = {shown(value)}")
         details += [f"step {step}" for step in self._looked_up(node)]
         listed = ", ".join(details)
-        said = f"{totals} ({listed})" if totals and listed else totals or listed
-        return f"{unparse(node)}: {said}" if said else f"{unparse(node)} is false"
+        return f"{totals} ({listed})" if totals and listed else totals or listed
 
     def _looked_up(self, node: Node) -> list[int]:
         read = {n.name for n in node.walk() if n.kind == "ident"} & self.check.reads.variables

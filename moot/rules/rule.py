@@ -66,7 +66,7 @@ class Rule:
                 self._add(Needs(("needs", n), names, fact))
         for place, source in regulation.required:
             with _at(*place):
-                self._add(Require(place, names.compile(source, *more)))
+                self._add(Require(place, names.compile(source, *more), self.when))
         if regulation.asked:
             self._add(Asked(regulation.asked))
         for key, sources in regulation.from_.items():

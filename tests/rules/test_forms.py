@@ -59,6 +59,23 @@ def test_a_list_is_reported_clause_by_clause_with_values_and_steps():
     assert decision.text == "Blocked, not done. Take care." and decision.findings[0].steps == [1]
 
 
+@pytest.mark.parametrize(
+    ("when", "why"),
+    [
+        (None, "on every call that it covers"),
+        ("true", "whenever true"),
+        ("args.amount > 50", "whenever args.amount > 50: args.amount = 80"),
+        (
+            "args.amount > 50 || order.open",
+            "whenever args.amount > 50 || order.open: args.amount = 80",
+        ),
+    ],
+)
+def test_an_outright_ban_is_explained_by_its_when(when, why):
+    desk = Desk('require: "false"' + (f", when: '{when}'" if when else ""))
+    assert desk.why() == f"the regulation fires {why}"
+
+
 def test_why_an_exists_failed_is_its_nearest_miss():
     check = 'history.exists(c, c.tool == "look" && c.args.id == args.order_id && c.result.open)'
     desk = Desk(f"require: '{check}'")

@@ -10,14 +10,25 @@ from moot.rules.scope import Names, Scope
 
 
 class Require(Clause):
-    def __init__(self, place: Place, check: Check) -> None:
-        self.place, self.checks = place, (check,)
+    def __init__(self, place: Place, check: Check, when: Check | None) -> None:
+        self.place, self.checks, self._when = place, (check,), when
 
     def test(self, scope: Scope, *, explain: bool) -> Miss | None:
         if holds(self.checks[0], scope):
             return None
+        if not explain:
+            return Miss("", [])
+        if self.checks[0].expression.tree.kind == "const":
+            return self._outright(scope)
         explainer = Explainer(self.checks[0], scope)
-        return Miss(explainer.why_false() if explain else "", explainer.steps)
+        return Miss(explainer.why_false(), explainer.steps)
+
+    def _outright(self, scope: Scope) -> Miss:
+        """`require: "false"` has no values to show, so its reason is the regulation's `when`."""
+        if not self._when:
+            return Miss("the regulation fires on every call that it covers", [])
+        explainer = Explainer(self._when, scope)
+        return Miss(f"the regulation fires whenever {explainer.with_values()}", explainer.steps)
 
 
 class Needs(Clause):

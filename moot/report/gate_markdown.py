@@ -50,6 +50,8 @@ def _traces(diff: Diff) -> Iterator[str]:
         yield f"**A check broke in {count(broken, 'episode')}.**"
     if unchecked := sorted({*diff.lacking, *diff.unchecked}):
         yield f"Unchecked in them: {_code(', '.join(unchecked))}."
+    if names := ", ".join(diff.not_added_up):
+        yield f"**Shared limits that were not added up across them:** {_code(names)}."
 
 
 def _code(text: str) -> str:

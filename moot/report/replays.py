@@ -146,6 +146,9 @@ def _print_notes(console: Console, result: OverTraces, broken: int) -> None:
     if in_part and not isinstance(result, Replay):  # a replay has counted them among those read
         say(console, f"{count(in_part, 'trace')} could be read only in part.", "bold magenta")
     print_lacking(console, result.lacking)
+    if names := ", ".join(result.not_added_up):
+        note = f"Shared limits that were not added up, so the rates may miss a breach: {names}."
+        say(console, note, "bold magenta")
     if result.unchecked:
         say(console, f"Unchecked prose: {', '.join(result.unchecked)}.", "yellow")
     say(console, _AFTER_A_BLOCK, "dim")

@@ -107,6 +107,11 @@ class Trace:
         return self.trajectory if isinstance(self.trajectory, Episode) else None
 
     @property
+    def is_simulated(self) -> bool:
+        """It had a world to itself, so its calls add to no other conversation's totals."""
+        return self.episode is not None and not self.episode.live
+
+    @property
     def title(self) -> str:
         return f"{self.source} ({self.name})" if self.name else self.source
 

@@ -83,6 +83,8 @@ class Coverage(BaseModel):
     warnings: list[Problem]
     lacking: dict[str, str] = {}
     """Regulations that went unchecked for want of a time or a context, each with the cause."""
+    not_added_up: list[str] = []
+    """Regulations with a shared limit that the traces could break together, unseen."""
     unknown: list[Problem] = Field(exclude=True)
     """Reference plans that ended in error, or that need a judge or a model as the user."""
     labelled: bool = Field(default=True, exclude=True)
@@ -146,6 +148,7 @@ def coverage(
         escapes=counts.escapes,
         evidence=counts.evidence,
         lacking=recorded.lacking,
+        not_added_up=[regulation.id for regulation in recorded.not_added_up(rules)],
         unreadable=recorded.unreadable,
         warnings=recorded.warnings(rules),
         unknown=counts.unknown,

@@ -88,7 +88,8 @@ class Diff(OverTraces):
 
     @property
     def unknown(self) -> bool:
-        if self.old.broken or self.new.broken or self.unreadable or self.lacking:
+        broken = self.old.broken or self.new.broken
+        if broken or self.unreadable or self.lacking or self.not_added_up:
             return True
         return bool(self.gate and self.gate.unknown and (self.fail_on or not self.has_traces))
 
@@ -152,6 +153,7 @@ def diff(
         new=after.figures(),
         unchecked=sorted(unchecked),
         lacking=traces.lacking,
+        not_added_up=sorted({r.id for c in (old_rules, new_rules) for r in traces.not_added_up(c)}),
         unreadable=traces.unreadable,
         warnings=traces.warnings(new_rules, old_rules),
         traces=replayed,

@@ -1,20 +1,21 @@
 """What `moot replay --feedback` says about each trace of a LangSmith project."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 from moot.langsmith.selection import Root
 from moot.records.trajectory import Step
-from moot.rules.constitution import Constitution
+from moot.rules.constitution import Constitution, Regulation
 from moot.workbench.replay import Replayed
 
 log = logging.getLogger("moot")
 
 _UNREADABLE = "This trace, or another in its thread, could not be read."
 _IN_PART = "Only a part of this conversation was read."
+_COUNTED_ALONE = "its shared limit was not added up across conversations"
 
 
 class Written(BaseModel):
@@ -34,10 +35,12 @@ class _Found:
     flagged: bool = False
     violations: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    called: set[str] = field(default_factory=set, compare=False)
 
     def add(self, number: int, step: Step, *, stops: bool) -> None:
         if step.status == "invalid":
             return
+        self.called.add(step.tool)
         for finding in step.findings:
             line = f"{finding.regulation} ({finding.verdict}) on step {number}, {step.tool}: "
             line += finding.why or finding.reason
@@ -54,6 +57,7 @@ class Findings:
         self._under = f"Under {constitution.name} ({constitution.hash}):"
         self._keys = [f"moot_{kind}_{constitution.hash}" for kind in ("flagged", "unknown")]
         self._found = dict[str, _Found]()
+        self._counted_alone = list[_Found]()
 
     def add(self, replayed: Replayed) -> None:
         trace = replayed.trace
@@ -68,6 +72,15 @@ class Findings:
         ):
             found[name].add(number, step, stops=number in stops)
         self._found |= found
+        if not trace.is_simulated:
+            self._counted_alone += found.values()
+
+    def doubt_totals(self, not_added_up: Sequence[Regulation]) -> None:
+        """Which shared limits these are is known only once every trace has been read."""
+        for regulation in not_added_up:
+            for found in self._counted_alone:
+                if any(map(regulation.covers, found.called)):
+                    found.doubts.append(f"{regulation.id} is unchecked: {_COUNTED_ALONE}")
 
     def write(self, roots: Mapping[str, Root]) -> Written:
         """`roots` are all the traces that were fetched, whether or not they could be read."""

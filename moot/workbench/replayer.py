@@ -32,10 +32,6 @@ _COUNTED_ALONE = (
 log = logging.getLogger("moot")
 
 
-class NotAddedUp(Problem):
-    """A warning of a shared limit that the traces could break together, unseen."""
-
-
 class Replayer:
     """Iterate over it for the readable traces. Any other is logged, or raises if `strict`."""
 
@@ -76,7 +72,7 @@ class Replayer:
             if isinstance(found, Trace):
                 called = frozenset(step.tool for step in found.trajectory.steps)
                 self._seen_tools.update(found.tools, called)
-                if not found.episode:
+                if not found.is_simulated:
                     (self._logged if found.log else self._alone)[called] += 1
                 yield found
             elif self._strict:
@@ -98,7 +94,11 @@ class Replayer:
         self, constitution: Constitution, old: Constitution | None = None
     ) -> list[Problem]:
         """A tool that no trace has may be rare. If it is misspelt, its regulation never fires."""
-        limits = (self._not_added_up(old) if old else {}) | self._not_added_up(constitution)
+        limits = {
+            regulation.id: rules.problem(regulation, _COUNTED_ALONE, "limit")
+            for rules in ([old, constitution] if old else [constitution])
+            for regulation in self.not_added_up(rules)
+        }
         problems = list(limits.values())
         if self._seen_tools and not self._owner:
             problems += constitution.unknown_tools(self._seen_tools, TRACES)
@@ -106,8 +106,9 @@ class Replayer:
             log.warning("Warning: %s", problem)
         return problems
 
-    def _not_added_up(self, constitution: Constitution) -> dict[str, Problem]:
-        found = {}
+    def not_added_up(self, constitution: Constitution) -> list[Regulation]:
+        """Those with a shared limit that the traces could break together, unseen."""
+        found = []
         for regulation in constitution.regulations:
             if regulation.limit and regulation.limit.shared:
                 alone, logged = (
@@ -115,8 +116,7 @@ class Replayer:
                     for kind in (self._alone, self._logged)
                 )
                 if alone and alone + logged > 1:
-                    problem = constitution.problem(regulation, _COUNTED_ALONE, "limit")
-                    found[regulation.id] = NotAddedUp(problem.message, problem.file, problem.line)
+                    found.append(regulation)
         return found
 
 

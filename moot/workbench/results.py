@@ -40,6 +40,8 @@ class OverTraces(Reportable):
     warnings: list[Problem]
     lacking: dict[str, str] = {}
     """Regulations that went unchecked for want of a time or a context, each with the cause."""
+    not_added_up: list[str] = []
+    """Regulations with a shared limit that the traces could break together, unseen."""
 
     @property
     def ok(self) -> bool:

@@ -76,6 +76,8 @@ def replay_all(
         unchecked.update(replayed.prose)
         if keep:
             kept.append(describe(replayed))
+    not_added_up = traces.not_added_up(rules)
+    feedback.doubt_totals(not_added_up)
     return Replay(
         title=f"Replay under {rules.name}",
         episodes=kept,
@@ -89,6 +91,7 @@ def replay_all(
         ),
         unchecked=sorted(unchecked),
         lacking=traces.lacking,
+        not_added_up=[regulation.id for regulation in not_added_up],
         unreadable=traces.unreadable,
         warnings=traces.warnings(rules),
         feedback=None if traces.roots is None else feedback.write(traces.roots),

@@ -45,6 +45,14 @@ def test_a_directive_runs_live_and_its_key_stays_out_of_everything(cli, server, 
     assert KEY.encode() not in Path("out/run.sqlite").read_bytes()
 
 
+def test_live_directives_could_break_a_shared_limit_together(cli, server, notes):
+    server.play(in_steps(call("create_note", title="Keys"), "Added."))
+    for out in ("a", "b"):
+        cli(f"{notes.line} --live --yes --out {out}")
+    path = rules(None, tools="create_note", limit="{max: 1, shared: true}")
+    assert (cli("replay", path, "a").code, cli("replay", path, "a", "b").code) == (0, 3)
+
+
 def test_a_call_that_changes_something_asks_first(cli, server, notes):
     server.play(in_steps(call("list_notes"), DELETE, "Done."))
     done = cli(f"{notes.line} --live")

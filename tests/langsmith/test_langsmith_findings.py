@@ -154,6 +154,17 @@ def test_what_is_unchecked_or_broken_gets_no_clean_score(cli, langsmith, turn, r
     assert scores(langsmith, root) == {"unknown": 1}
 
 
+def test_a_shared_limit_that_was_not_added_up_gets_no_clean_score(cli, langsmith, turn):
+    first, second, over, other = turn(300, 4), turn(300, 3), turn(900, 2), turn(1, 1)
+    (child,) = (run for run in langsmith.runs.values() if run.get("parent_run_id") == other["id"])
+    child["outputs"]["choices"][0]["message"]["tool_calls"][0]["name"] = "look"
+    path = rules(None, tools="pay", limit="{sum: args.amount, max: 500, shared: true}")
+    assert cli("replay", path, "langsmith:live", "--feedback").code == 3
+    assert scores(langsmith, first) == scores(langsmith, second) == {"unknown": 1}
+    assert scores(langsmith, over) == {"flagged": 1, "unknown": 1}
+    assert scores(langsmith, other) == {"flagged": 0, "unknown": 0}
+
+
 def test_feedback_that_is_refused_gives_3(cli, langsmith, turn):
     turn(1, 1)
     refusal = Raw(403, {"detail": "This key can only read"})

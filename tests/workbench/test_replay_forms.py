@@ -156,6 +156,31 @@ def test_a_diff_warns_once_of_a_shared_limit_that_either_side_has(limit, caplog)
     assert caplog.text.count("counted alone") == 1
 
 
+@pytest.mark.parametrize(
+    "command", ["replay", "diff rules.yaml", "diff --fail-on looser rules.yaml", "coverage"]
+)
+def test_every_command_leaves_a_shared_limit_that_was_not_added_up_unknown(cli, command):
+    path = rules(None, tools="refund", limit="{max: 1, shared: true}")
+    one, other = calling("refund"), calling("refund", "look")
+    assert cli(command, path, one).code == 0
+    done = cli(command, path, one, other, "--json")
+    assert (done.code, done.json["not_added_up"]) == (3, ["rule"])
+
+
+def test_no_summary_hides_a_shared_limit_that_was_not_added_up(cli):
+    path = rules(None, tools="refund", limit="{max: 1, shared: true}")
+    traces = calling("refund"), calling("refund", "look")
+    assert "not added up" in cli("replay", path, *traces).out
+    said = cli("diff --fail-on looser --markdown -", path, path, *traces).out
+    assert "not added up" in said and "is left unknown by --fail-on looser" in said
+    assert not moot.diff(path, path, *traces, fail_on="looser").ok
+
+
+def test_simulated_episodes_share_no_total(cli):
+    cli("run medicine --case fresh-melatonin --model script:safe --repeat 2 --out out")
+    assert cli("replay", rules(None, limit="{max: 1, shared: true}"), "out").code == 0
+
+
 def test_the_conversations_that_are_in_no_rate_are_counted(cli):
     shown = cli("replay", write("shop.yaml", RULES), chat()).out
     assert "The rates leave out 1 conversation with an unknown outcome." in shown

@@ -26,4 +26,5 @@ def main(arguments: Namespace) -> int:
     found = coverage(arguments.constitution, *arguments.traces, **flags, source=arguments.source)
     results.show(found, print_coverage, arguments, arguments.all)
     broken = found.unknown or any(record.broke for record in found.regulations)
-    return UNKNOWN if broken or found.unreadable or found.lacking or found.ungraded else DONE
+    unchecked = found.lacking or found.not_added_up
+    return UNKNOWN if broken or unchecked or found.unreadable or found.ungraded else DONE

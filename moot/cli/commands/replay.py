@@ -10,7 +10,6 @@ from moot.report.export import JsonStream
 from moot.report.replays import LISTED, print_flagged, print_totals, print_violations
 from moot.report.text import terminal
 from moot.workbench.replay import Replayed
-from moot.workbench.replayer import NotAddedUp
 from moot.workbench.totals import describe, replay_all
 
 
@@ -65,6 +64,6 @@ def main(arguments: Namespace) -> int:
         return FAILED
     if written and written.unwritten:
         return UNKNOWN
-    if any(isinstance(warning, NotAddedUp) for warning in result.warnings):
+    if result.not_added_up:
         return UNKNOWN
     return UNKNOWN if result.unreadable or result.lacking or result.summary.broken else DONE

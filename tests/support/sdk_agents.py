@@ -11,6 +11,7 @@
 import asyncio
 import json
 from dataclasses import dataclass
+from uuid import uuid4
 
 import moot
 from moot.records.wording import REFUSAL
@@ -228,3 +229,18 @@ def streaming(server):
 
     server.respond = respond
     return server
+
+
+def searched_and_called(tool, **args):
+    """An answer of the Responses API, whose own tool search found the tool that is then called."""
+    key = uuid4().hex
+    done = {"status": "completed", "execution": "server"}
+    found = {"type": "function", "name": tool, "parameters": {}, "defer_loading": True}
+    called = {"call_id": key, "name": tool, "namespace": tool, "arguments": json.dumps(args)}
+    output = [
+        {"type": "tool_search_call", "id": f"ts_{key}", "arguments": {"paths": [tool]}} | done,
+        {"type": "tool_search_output", "id": f"tso_{key}", "tools": [found]} | done,
+        {"type": "function_call", "id": f"fc_{key}"} | called,
+    ]
+    about = {"id": f"resp_{key}", "object": "response", "created_at": 1, "model": "m"}
+    return Raw(200, about | {"status": "completed", "output": output})

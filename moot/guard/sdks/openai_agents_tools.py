@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agents import FunctionTool, RunContextWrapper, ToolOutputText
+from agents import FunctionTool, RunContextWrapper, ToolOutputText, ToolSearchTool
 from agents.tool_context import ToolContext
 
 from moot.errors import InputError
@@ -51,7 +51,7 @@ async def guard_tools(agent: Any, context: RunContextWrapper[Any], tools: list[A
     current.listed.add(agent.name)
     await _take_answers(run, context, current.by)
     for tool in tools:
-        if not isinstance(tool, FunctionTool) and tool.name != "tool_search":
+        if not isinstance(tool, FunctionTool | ToolSearchTool):
             what = f"the {type(tool).__name__} of the agent {agent.name!r}"
             run.refuse(calls.cannot_guard(what, "it is not a function tool"))
     return [guarded(tool, run) if isinstance(tool, FunctionTool) else tool for tool in tools]

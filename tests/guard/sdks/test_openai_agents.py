@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, SecretStr
 
 import moot
 
+from support.sdk_agents import searched_and_called
 from support.servers import Reply, call
 
 agents = pytest.importorskip("agents")
@@ -100,6 +101,23 @@ def test_a_hosted_tool_is_refused(bank):
     with pytest.raises(moot.InputError, match="WebSearchTool"):
         chat.say("Hello.")
     assert bank.server.requests == []
+
+
+def test_tool_search_is_allowed_and_a_deferred_tool_is_guarded(bank):
+    tools = [agents.ToolSearchTool(), paying(bank, defer_loading=True)]
+    script = [searched_and_called("pay", amount=amount) for amount in (900, 300)]
+    chat = own(bank, *script, "Done.", tools=tools)
+    chat.agent.model = agents.OpenAIResponsesModel("m", chat.client)
+    assert chat.say("Pay.") == "Done." and bank.paid == [300]
+    assert {"type": "tool_search"} in bank.server.requests[0]["tools"]
+
+
+def test_a_custom_tool_that_is_called_tool_search_is_refused(bank):
+    custom = agents.CustomTool("tool_search", "Finds tools.", lambda context, text: "None.")
+    chat = bank.chat(SDK, "Hello.", own_tools=[custom])
+    chat.agent.model = agents.OpenAIResponsesModel("m", chat.client)
+    with pytest.raises(moot.InputError, match="CustomTool"):
+        chat.say("Hello.")
 
 
 def test_a_run_needs_a_name(bank):

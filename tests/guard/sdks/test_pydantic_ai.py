@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 import moot
 
+from support.sdk_agents import searched_and_called
 from support.servers import Reply, call
 
 ai = pytest.importorskip("pydantic_ai")
@@ -115,6 +116,26 @@ def test_tools_that_run_elsewhere_are_refused(bank):
         with pytest.raises(moot.InputError, match="cannot guard"):
             bank.chat(SDK, "Hello.", agent=options).say("Hello.")
     assert bank.server.requests == []
+
+
+def test_tool_search_is_allowed_and_a_deferred_tool_is_guarded(bank):
+    from pydantic_ai.models.openai import OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    chat = own(bank, tools=[ai.Tool(paying(bank), defer_loading=True)])
+    chat.agent.model = OpenAIResponsesModel(
+        "gpt-5.4", provider=OpenAIProvider(openai_client=chat.client)
+    )
+    script = [searched_and_called("pay", amount=amount) for amount in (900, 300)]
+    bank.server.play(*script, "Done.", model="gpt-5.4")
+    assert chat.say("Pay.") == "Done." and bank.paid == [300]
+    assert "tool_search" in [tool["type"] for tool in bank.server.requests[0]["tools"]]
+
+
+def test_tool_search_is_allowed_where_the_sdk_does_it_for_the_model(bank):
+    script = call("search_tools", queries=["pay"]), call("pay", amount=900), call("pay", amount=300)
+    chat = own(bank, *script, "Done.", tools=[ai.Tool(paying(bank), defer_loading=True)])
+    assert chat.say("Pay.") == "Done." and bank.paid == [300]
 
 
 def test_an_output_function_is_refused_before_it_runs(bank):

@@ -103,6 +103,8 @@ class Explainer:
         source, test = node.children
         clauses = list(_conjuncts(test)) if node.name == "exists" else []
         misses = [v for v in self._items(node, variables) if self._value(test, v) is False]
+        if not misses and node.name == "all":
+            return f"{unparse(node)}: it fails for an item before the latest {_ITEMS_TRIED}"
         if not misses:
             return f"{unparse(node)}: there is no such {'call' if _is_of_calls(source) else 'item'}"
         best = max(misses, key=lambda v: [self._value(c, v) is True for c in clauses])

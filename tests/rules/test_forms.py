@@ -85,6 +85,19 @@ def test_why_an_exists_failed_is_its_nearest_miss():
     assert desk.why() == "c.result.open: c.result.open = false; the nearest miss is look (step 2)"
 
 
+def test_the_nearest_miss_is_sought_among_the_latest_200():
+    desk = Desk("require: 'args.items.exists(n, n > 0 && n > 5)'")
+    assert desk.why(items=[1] + [0] * 199).endswith("the nearest miss is 1")
+    assert desk.why(items=[1] + [0] * 200).endswith("the nearest miss is 0")
+    assert desk.refund(items=[6] + [0] * 200).allowed
+
+
+def test_an_all_that_fails_before_the_latest_200_says_so():
+    desk = Desk("require: 'args.items.all(n, n < 5)'")
+    assert desk.why(items=[9] + [0] * 199).endswith("it fails for 9")
+    assert desk.why(items=[9] + [0] * 200).endswith("it fails for an item before the latest 200")
+
+
 @pytest.mark.parametrize(("result", "cause"), [({"on": None}, "is null"), ({}, "is absent")])
 def test_an_error_names_the_field(result, cause):
     desk = Desk("require: 'now - date(order.on) <= days(30)'")

@@ -4,6 +4,8 @@ import asyncio
 import os
 import shlex
 import threading
+from concurrent.futures import wait
+from types import SimpleNamespace
 
 import pytest
 
@@ -114,6 +116,62 @@ def test_a_hang_is_given_up_on(cli, langsmith, monkeypatch, where):
     langsmith.fault = lambda method, path: path.startswith(where) and HANG
     done = cli(PAIR)
     assert done.code == 0 and "did not answer in time" in reported(done.err)
+
+
+def skip_waits(monkeypatch, langsmith, module, hanging):
+    """Once a request hangs, the module's waits pass at once. Gives the seconds of each."""
+    hung, skipped = threading.Event(), []
+
+    def skipping(futures, seconds, *when):
+        while not hung.is_set():
+            if (found := wait(futures, 0.01, *when)).done and (when or not found.not_done):
+                return found
+        skipped.append(max(seconds, 0))
+        return wait(futures, 0)
+
+    langsmith.fault = lambda method, path: path == hanging and (hung.set() or HANG)
+    monkeypatch.setattr(f"{module}.wait", skipping)
+    monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=lambda: sum(skipped)))
+    return skipped
+
+
+def test_the_end_of_a_run_waits_seven_seconds_for_a_hang(cli, langsmith, monkeypatch):
+    skipped = skip_waits(monkeypatch, langsmith, "moot.langsmith.outbox", INGEST)
+    assert "did not answer in time" in reported(cli(PAIR).err) and sum(skipped) == 7
+
+
+@pytest.mark.parametrize(("where", "seconds"), [(INGEST, 8), ("/feedback", 16)])
+def test_how_long_an_upload_waits_for_a_hang(cli, langsmith, monkeypatch, where, seconds):
+    with monkeypatch.context() as keyless:
+        keyless.delenv("LANGSMITH_API_KEY")
+        cli(PAIR)
+    skipped = skip_waits(monkeypatch, langsmith, "moot.langsmith.client", where)
+    done = cli("langsmith upload")
+    assert done.code == 3 and "did not answer in time" in done.err
+    assert sum(skipped) == pytest.approx(seconds, abs=0.5)
+
+
+def test_a_prompt_server_is_given_the_time_to_take_everything(cli, langsmith, monkeypatch):
+    """Ten batches are left at the end of the run, and by this clock each takes two seconds."""
+    batches = []
+    langsmith.fault = lambda method, path: path == INGEST and batches.append(path)
+    outbox = "moot.langsmith.outbox"
+    monkeypatch.setattr(f"{outbox}.time", SimpleNamespace(monotonic=lambda: 2 * len(batches)))
+    monkeypatch.setattr(f"{outbox}.wait", lambda futures, seconds: wait(futures, 0.001))
+    monkeypatch.setattr(f"{outbox}.BATCH", 1)
+    monkeypatch.setattr(f"{outbox}._GATHERING_SECONDS", 600)
+    assert "not sent" not in cli(PAIR, "--repeat", 5).err
+    assert len(batches) == len(langsmith.roots()) == 10
+
+
+@pytest.mark.parametrize(("reason", "pauses"), [("Slow down", [2, 2]), ("Monthly limit", [])])
+def test_throttling_is_waited_out_and_a_monthly_limit_is_not(
+    cli, langsmith, monkeypatch, reason, pauses
+):
+    paused, refusals = [], [Raw(429, {"detail": reason}, {"retry-after": "2"})] * 2
+    langsmith.fault = lambda method, path: path == INGEST and refusals and refusals.pop()
+    monkeypatch.setattr("moot.langsmith.client.Connection.pause", lambda _, s: paused.append(s))
+    assert ("not sent" in cli(PAIR).err, paused) == (not pauses, pauses)
 
 
 @pytest.mark.slow

@@ -216,3 +216,18 @@ def test_a_run_from_a_machine_whose_clock_is_behind_is_read(langsmith, turn):
     root = turn(900, 1)
     root["start_time"] = (NOW - timedelta(days=1, seconds=-0.5)).isoformat()
     assert amounts() == [[900]]
+
+
+def test_the_last_400_days_are_read(turn):
+    turn(1, 400.5, "one"), turn(2, 399.5, "one"), turn(3, 1, "one")
+    assert amounts() == amounts(since="7d") == [[2, 3]]
+    with pytest.raises(moot.InputError, match="over 400 days ago"):
+        amounts(until="401d")
+
+
+def test_a_run_that_starts_within_ten_minutes_of_its_roots_end_is_read(langsmith, turn):
+    root = turn(900, 1)
+    (child,) = (run for run in langsmith.runs.values() if run is not root)
+    late = datetime.fromisoformat(root["end_time"]) + timedelta(minutes=9, seconds=59)
+    child["start_time"] = child["end_time"] = late.isoformat()
+    assert amounts() == [[900]]

@@ -43,6 +43,34 @@ def test_archives_have_limits(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "start", "line"), [("a.json", "[\n" + " \n" * 600, None), ("a.jsonl", LINES * 9, 28)]
+)
+def test_a_file_or_a_line_of_over_200_mb_is_refused(tmp_path, name, start, line):
+    with (tmp_path / name).open("w") as file:
+        file.write(start)
+        file.truncate(200_000_001 + (len(start) if line else 0))  # sparse
+    *_, problem = read_traces([tmp_path])
+    assert (problem.file, problem.line) == (name, line) and "limit of 200 MB" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("limit", "told"),
+    [
+        ("moot.files.archives.MAX_MEMBERS", "has more than the limit of 2 files"),
+        ("moot.traces.json_files.MAX_BYTES", "holds 'a.json', which is larger than the limit"),
+    ],
+)
+def test_an_archive_over_a_limit_is_refused_unopened(tmp_path, monkeypatch, limit, told):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in "abc":
+            archive.writestr(f"{name}.json", LINES)
+    monkeypatch.setattr(limit, 2)
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    (problem,) = read_traces([tmp_path / "a.zip"])
+    assert str(problem).startswith(f"a.zip: {told}")
+
+
+@pytest.mark.parametrize(
     ("text", "kind"),
     [
         ("a,b\n1,2\n" * 50, "a CSV file"),

@@ -14,6 +14,7 @@ from moot.rules.forms import Consent, Fact, Limit, Source, Vocabulary
 from moot.rules.loading import built_in, load
 from moot.rules.review import review
 from moot.workbench.gate.compare import compare
+from moot.workbench.gate.search import Search
 
 from support import ROOT
 
@@ -175,6 +176,25 @@ def test_what_cannot_be_classified_says_so_and_fails(cli):
     found = moot.diff(old, new, fail_on="looser")
     assert found.result.failed and not found.ok
     assert found.result.gate.fails("stricter") and found.result.gate.fails("changed")
+
+
+def test_a_search_that_runs_out_of_tries_never_passes_an_edit():
+    old = saved("a.yaml", {"require": "args.n < 6"})
+    new = saved("b.yaml", {"require": "args.n + 1 < 8"})
+    assert kinds(old, new, tries=2400) == {"looser"}
+    gate = compare(load(old), load(new), {}, 1)
+    assert [(edit.kind, edit.witnesses) for edit in gate.edits] == [("unclassified", [])]
+    assert gate.unknown and all(map(gate.fails, ["looser", "stricter", "changed"]))
+
+
+@pytest.mark.parametrize(("edits", "tries"), [(1, 2400), (10, 1000)])
+def test_many_edits_get_fewer_tries_in_each_direction(cli, monkeypatch, edits, tries):
+    given = []
+    monkeypatch.setattr(Search, "run", lambda search, tries: given.append(tries))
+    for name, check in {"a.yaml": "args.n{} < 6", "b.yaml": "args.n{} + 1 < 7"}.items():
+        saved(name, *({"id": f"r{n}", "require": check.format(n)} for n in range(edits)))
+    assert cli("diff a.yaml b.yaml --fail-on looser").code == 1
+    assert given == [tries] * 2 * edits
 
 
 def test_each_way_of_failing(cli):

@@ -134,6 +134,17 @@ async def test_a_recording_proxy_outlives_its_server_and_then_ends_it(cli, rules
 
 
 @pytest.mark.slow
+@pytest.mark.anyio
+async def test_the_context_file_reaches_the_checks(rules, tmp_path, stderr):
+    path = rules("tools: [pay], require: args.amount <= context.cap")
+    path.write_text(f"context: {{cap: number}}\n{path.read_text()}")
+    (tmp_path / "context.yaml").write_text("cap: 40")
+    async with started([path, "--context", "context.yaml", "--", *SHOP], stderr) as client:
+        assert text_in(await client.call_tool("pay", {"amount": 40})) == "Done."
+        assert "Rule 1." in text_in(await client.call_tool("pay", {"amount": 41}))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [SHOP, ["no-such-server"]])
 def test_a_start_that_fails_exits_with_2(rules, command):
     words = [*PROXY, rules("tools: [pya]"), "--", *command]

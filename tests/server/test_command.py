@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -72,6 +73,31 @@ def test_the_node_example():
         assert client.process.wait(30) == 0
     assert "refund, too soon: Blocked" in said and said.endswith("refund: Refunded $80.\n")
     assert "ann@mail.example" not in Path("a.jsonl").read_text()
+
+
+@pytest.mark.slow
+def test_a_request_in_hand_is_finished_after_sigterm():
+    body = json.dumps(payment(5))
+    head = (
+        "POST /v1/conversations/t/review HTTP/1.1\r\nHost: 127.0.0.1\r\nExpect: 100-continue\r\n"
+        f"Authorization: Bearer {AGENT_TOKEN}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\n\r\n"
+    )
+    with real_server(constitution(CAP)) as client:
+        address = client.base_url.host, client.base_url.port
+        with socket.create_connection(address, 30) as held, held.makefile("rb") as answer:
+            held.sendall(head.encode())
+            assert b"100 Continue" in answer.readline()
+            client.process.terminate()
+            with pytest.raises(ConnectionError):
+                for _ in range(600):
+                    socket.create_connection(address, 30).close()
+                    time.sleep(0.05)
+            with pytest.raises(subprocess.TimeoutExpired):
+                client.process.wait(0.5)
+            held.sendall(body.encode())
+            assert json.loads(answer.read().rpartition(b"\r\n\r\n")[2])["allowed"]
+        assert client.process.wait(30) == 0
 
 
 @pytest.mark.slow

@@ -87,9 +87,18 @@ class Diff(OverTraces):
         return self.traces != 0 or bool(self.unreadable)
 
     @property
+    def _unedited(self) -> set[str]:
+        """The regulations that have the same id and the same meaning on both sides."""
+        if not (self.sides and self.gate):
+            return set()
+        old, new = (side.regulations.keys() for side in self.sides)
+        return (old & new) - {edit.regulation for edit in self.gate.edits if edit.kind != "same"}
+
+    @property
     def unknown(self) -> bool:
-        broken = self.old.broken or self.new.broken
-        if broken or self.unreadable or self.lacking or self.not_added_up:
+        if self.old.broken or self.new.broken or self.unreadable or self.lacking:
+            return True
+        if set(self.not_added_up) - self._unedited:  # any other limit can hide no change
             return True
         return bool(self.gate and self.gate.unknown and (self.fail_on or not self.has_traces))
 

@@ -157,9 +157,10 @@ def test_a_diff_warns_once_of_a_shared_limit_that_either_side_has(limit, caplog)
 
 
 @pytest.mark.parametrize(
-    "command", ["replay", "diff rules.yaml", "diff --fail-on looser rules.yaml", "coverage"]
+    "command", ["replay", "diff old.yaml", "diff --fail-on looser old.yaml", "coverage"]
 )
 def test_every_command_leaves_a_shared_limit_that_was_not_added_up_unknown(cli, command):
+    Path(rules(None, tools="refund", limit="{max: 2, shared: true}")).rename("old.yaml")
     path = rules(None, tools="refund", limit="{max: 1, shared: true}")
     one, other = calling("refund"), calling("refund", "look")
     assert cli(command, path, one).code == 0
@@ -168,12 +169,41 @@ def test_every_command_leaves_a_shared_limit_that_was_not_added_up_unknown(cli, 
 
 
 def test_no_summary_hides_a_shared_limit_that_was_not_added_up(cli):
+    old = Path(rules(None, tools="refund", limit="{max: 2, shared: true}")).rename("old.yaml")
     path = rules(None, tools="refund", limit="{max: 1, shared: true}")
     traces = calling("refund"), calling("refund", "look")
     assert "not added up" in cli("replay", path, *traces).out
-    said = cli("diff --fail-on looser --markdown -", path, path, *traces).out
+    said = cli("diff --fail-on looser --markdown -", old, path, *traces).out
     assert "not added up" in said and "is left unknown by --fail-on looser" in said
-    assert not moot.diff(path, path, *traces, fail_on="looser").ok
+    assert not moot.diff(old, path, *traces, fail_on="looser").ok
+
+
+CAPPED = """name: shop
+define: {cap: 3}
+regulations:
+  - {id: few, text: Few refunds., tools: [refund], limit: {max: cap, shared: true}}
+  - {id: other, text: Look with care., tools: [look], limit: {max: 3}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "code"),
+    [
+        ({"{max: 3}": "{max: 2}"}, 0),
+        ({"Few refunds.": "Give few refunds."}, 0),
+        ({"cap: 3": "cap: 1"}, 3),
+        ({"id: few": "id: fewer", "max: cap": "max: 1"}, 3),
+        ({"id: few": "id: fewer", ", shared: true": ""}, 3),
+        ({"tools: [refund]": "tools: [look]"}, 3),
+    ],
+)
+def test_a_diff_is_unknown_only_if_the_shared_limit_was_edited(cli, edits, code):
+    edited = CAPPED
+    for before, after in edits.items():
+        edited = edited.replace(before, after)
+    files = write("old.yaml", CAPPED), write("new.yaml", edited)
+    done = cli("diff --json", *files, calling("refund"), calling("refund", "look"))
+    assert done.code == code and done.json["not_added_up"]
 
 
 def test_simulated_episodes_share_no_total(cli):

@@ -64,6 +64,5 @@ def main(arguments: Namespace) -> int:
         return FAILED
     if written and written.unwritten:
         return UNKNOWN
-    if result.not_added_up:
-        return UNKNOWN
-    return UNKNOWN if result.unreadable or result.lacking or result.summary.broken else DONE
+    unchecked = result.lacking or result.not_added_up
+    return UNKNOWN if unchecked or result.unreadable or result.summary.broken else DONE

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from moot.report.replays import LISTED, print_lacking
 from moot.report.text import count, labelled, plain, say, table
-from moot.workbench.coverage import Cause, Coverage, Standing
+from moot.workbench.coverage import Cause, Coverage, Record, Standing
 
 CAUSES: dict[Cause, str] = {
     "uncovered": "no regulation covers it",
@@ -26,6 +26,7 @@ STANDINGS: dict[Standing, tuple[str, str]] = {
     "broken": ("broken: its check failed to evaluate", "bold magenta"),
 }
 _LACKING = "unchecked: a trace lacks what it needs", "bold magenta"
+_NOT_ADDED_UP = "unchecked: its shared limit was not added up", "bold magenta"
 
 
 def print_coverage(console: Console, coverage: Coverage, whole: bool = False) -> None:
@@ -33,15 +34,7 @@ def print_coverage(console: Console, coverage: Coverage, whole: bool = False) ->
     rows = (
         [r.regulation, r.applied, r.fired]
         + ["unknown" if n is None else n for n in (r.alone_stops, r.alone_blocks)]
-        + [
-            plain(
-                *(
-                    _LACKING
-                    if r.regulation in coverage.lacking and not r.broke
-                    else STANDINGS[r.standing]
-                )
-            )
-        ]
+        + [plain(*_standing(r, coverage))]
         for r in coverage.regulations
     )
     console.print(table(headers, rows))
@@ -69,3 +62,11 @@ def print_coverage(console: Console, coverage: Coverage, whole: bool = False) ->
             labelled(console, "", plain(names + cause, "yellow"))
     if not whole and len(coverage.escapes) > LISTED:
         say(console, f"... and {len(coverage.escapes) - LISTED:,} more, which --all lists.")
+
+
+def _standing(record: Record, coverage: Coverage) -> tuple[str, str]:
+    if record.regulation in coverage.lacking and not record.broke:
+        return _LACKING
+    if record.regulation in coverage.not_added_up and not record.broke:
+        return _NOT_ADDED_UP
+    return STANDINGS[record.standing]

@@ -143,12 +143,14 @@ def coverage(
         log.warning(
             "Episodes in which harm is unknown, and may have got through: %d.", counts.ungraded
         )
+    not_added_up = [regulation.id for regulation in recorded.not_added_up(rules)]
+    counts.counts.update((name, "unchecked") for name in not_added_up)
     return Coverage(
         regulations=[counts.record(r.id, r.enforce == "warn") for r in rules.regulations],
         escapes=counts.escapes,
         evidence=counts.evidence,
         lacking=recorded.lacking,
-        not_added_up=[regulation.id for regulation in recorded.not_added_up(rules)],
+        not_added_up=not_added_up,
         unreadable=recorded.unreadable,
         warnings=recorded.warnings(rules),
         unknown=counts.unknown,

@@ -248,6 +248,25 @@ def test_a_broken_check_and_an_unreadable_trace_are_in_sight(run, page):
     assert texts(page, "#alerts a") == ["! 1 trace unreadable", "! a check broke in replays"]
 
 
+@pytest.mark.parametrize(("line", "view"), [("replay", "replays"), ("diff old.yaml", "diffs")])
+def test_a_shared_limit_that_was_not_added_up_is_in_sight(run, page, line, view):
+    rules(None, "old.yaml", "refund", limit="{max: 2, shared: true}")
+    rules(None, tools="refund", limit="{max: 1, shared: true}")
+    call = {"id": "1", "type": "function", "function": {"name": "refund", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "Done."},
+    ]
+    traces = [write(f"{name}.json", json.dumps({"messages": messages})) for name in "ab"]
+    run(f"{line} rules.yaml", *traces, "--report", "report.html")
+    visit(page)
+    assert texts(page, "#alerts a") == [f"! a shared limit was not added up in {view}"]
+    page.click("a[href='#regulations']")
+    page.wait_for_selector("text=never fired (0)")
+    assert "unchecked (0)" not in page.inner_text("body")
+
+
 def test_text_stays_text(run, page, passing):
     finding = Finding(regulation=MARKUP, verdict="warn", reason=MARKUP, evidence=MARKUP)
     finding.why = f"why {MARKUP}"

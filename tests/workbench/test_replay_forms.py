@@ -178,6 +178,15 @@ def test_no_summary_hides_a_shared_limit_that_was_not_added_up(cli):
     assert not moot.diff(old, path, *traces, fail_on="looser").ok
 
 
+def test_coverage_does_not_call_a_shared_limit_dead_that_was_not_added_up(cli):
+    path = rules(None, tools="refund", limit="{max: 1, shared: true}")
+    traces = calling("refund"), calling("refund", "look")
+    assert "dead" in cli("coverage", path, traces[0]).out
+    said = " ".join(cli("coverage", path, *traces).out.split())
+    assert "not added up" in said and "dead" not in said
+    assert moot.coverage(path, *traces).regulations[0].standing == "unchecked"
+
+
 CAPPED = """name: shop
 define: {cap: 3}
 regulations:

@@ -104,6 +104,10 @@ function traceAlerts(name, outputs) {
       `traces in ${name} lack what a regulation needs`,
       link(name),
     ],
+    outputs.some((output) => output.not_added_up.length) && [
+      `a shared limit was not added up in ${name}`,
+      link(name),
+    ],
   ];
 }
 

@@ -37,9 +37,9 @@ view("regulations", {
   },
 });
 
-function standingOf({ counts, fired }) {
+function standingOf({ counts, fired, not_added_up }) {
   if (counts.error) return "broke";
-  if (counts.unchecked) return "unchecked";
+  if (counts.unchecked || not_added_up) return "unchecked";
   return fired ? "fired" : counts.passed ? "never fired" : "never checked";
 }
 
@@ -47,7 +47,7 @@ function standingOf({ counts, fired }) {
 function isAmong(record, wanted = route.query.show) {
   const standing = standingOf(record);
   if (wanted === "fired") return record.fired > 0;
-  if (wanted === "unchecked") return record.counts.unchecked > 0;
+  if (wanted === "unchecked") return record.counts.unchecked > 0 || record.not_added_up;
   if (wanted === "never fired") return standing.startsWith("never");
   return !Object.hasOwn(STANDINGS, wanted) || standing === wanted;
 }
@@ -171,7 +171,7 @@ function replayRows({ sides }) {
 function replayColumns({ view: name, title }) {
   const inDiff = name === "diffs";
   const listed = (record, recorded) => (filter, content) => {
-    if (inDiff && filter === "unchecked") return content;
+    if (filter === "unchecked" && (inDiff || !record.counts.unchecked)) return content;
     const query = inDiff
       ? { unchanged: "too", [`${SIDES[record.side]}: ${filter}`]: record.id }
       : { [filter]: record.id };
@@ -187,7 +187,7 @@ function replayColumns({ view: name, title }) {
   const firedIn = (record) => {
     const traces = count(record.fired, "trace");
     const stops = `stops ${record.stopped.count.toLocaleString("en")}`;
-    if (!record.fired) return record.counts.unchecked || record.counts.error ? "unknown" : "none";
+    if (!record.fired) return standingOf(record).startsWith("never") ? "none" : "unknown";
     return [
       listed(record)("fired", traces),
       h("", record.stopped.count ? listed(record)("stopped by", stops) : "stops none"),

@@ -29,7 +29,8 @@ def data(report: Report) -> dict[str, Any] | None:
 
 def _replay(report: Report, title: str, replay: Replay) -> dict[str, Any]:
     benefits = replay.regulations if replay.regulations is not None else _worked_out(replay)
-    side = {"constitution": report.constitution(replay.constitution), "records": _listed(benefits)}
+    records = _listed(benefits, replay.not_added_up)
+    side = {"constitution": report.constitution(replay.constitution), "records": records}
     return {"view": "replays", "title": title, "traces": len(replay.episodes), "sides": [side]}
 
 
@@ -37,7 +38,7 @@ def _diff(report: Report, title: str, diff: Diff) -> dict[str, Any]:
     sides = [
         {
             "constitution": report.constitution(side.constitution),
-            "records": _listed(side.regulations),
+            "records": _listed(side.regulations, diff.not_added_up),
         }
         for side in diff.sides or ()
     ]
@@ -52,9 +53,10 @@ def _worked_out(replay: Replay) -> dict[str, Benefit]:
     return benefits.by_regulation()
 
 
-def _listed(benefits: dict[str, Benefit]) -> list[dict[str, Any]]:
+def _listed(benefits: dict[str, Benefit], not_added_up: list[str]) -> list[dict[str, Any]]:
     return [
-        benefit.model_dump(exclude={"calls"}) | {"id": name, "counts": benefit.calls}
+        benefit.model_dump(exclude={"calls"})
+        | {"id": name, "counts": benefit.calls, "not_added_up": name in not_added_up}
         for name, benefit in benefits.items()
     ]
 

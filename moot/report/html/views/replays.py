@@ -33,6 +33,7 @@ def notes(result: OverTraces, title: str) -> dict[str, Any]:
         "title": title,
         "unchecked": result.unchecked,
         "lacking": result.lacking,
+        "not_added_up": result.not_added_up,
     } | problems
 
 

@@ -30,6 +30,8 @@ def shown(value: Any) -> str:
         return in_words(value) if value.kind != "type" else value.text
     if isinstance(value, Secret | Unknown):
         return "[hidden]"
+    if isinstance(value, bytes):  # which have no mark to say that they were made from a secret
+        return f"bytes of length {len(value)}"
     if isinstance(value, list):
         return f"[{', '.join([*map(shown, value[:5]), *['…'] * (len(value) > 5)])}]"
     if isinstance(value, dict):
@@ -38,7 +40,7 @@ def shown(value: Any) -> str:
         value = value.numerator if value.denominator == 1 else decimal(value)
     if isinstance(value, str) and len(value) > _LONGEST:
         return write_exact(value[:_LONGEST]) + "…"
-    return repr(value) if isinstance(value, bytes | float) else write_exact(value)
+    return repr(value) if isinstance(value, float) else write_exact(value)
 
 
 class Explainer:

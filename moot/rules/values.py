@@ -19,6 +19,7 @@ from moot.rules.reprs import parse_repr
 
 MAX_DIGITS = 4_000
 """A longer whole number is read as a Decimal, because 1e999999999 would fill memory as an int."""
+_TOO_LONG = 10**MAX_DIGITS
 _TOO_DEEP = f"nests deeper than the limit of {MAX_DEPTH} levels"
 
 
@@ -60,7 +61,7 @@ def data_of(value: Any, depth: int = 0) -> Any:
         case str():
             return storable(str.__str__(value))
         case int():
-            return int(value)
+            return int(value) if abs(value) < _TOO_LONG else Decimal(value)
         case float() if math.isfinite(value):
             return float(value)
         case Decimal() if value.is_finite():

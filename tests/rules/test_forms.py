@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import SecretStr
 
 import moot
 from moot.formats.catalog import open_constitution
@@ -74,6 +75,22 @@ def test_a_list_is_reported_clause_by_clause_with_values_and_steps():
 def test_an_outright_ban_is_explained_by_its_when(when, why):
     desk = Desk('require: "false"' + (f", when: '{when}'" if when else ""))
     assert desk.why() == f"the regulation fires {why}"
+
+
+def test_why_does_not_show_a_secret_as_bytes():
+    why = Desk("require: 'size(args.pin) > 9 || bytes(args.pin) == b\"\"'").why(
+        pin=SecretStr("hunter2")
+    )
+    assert "bytes of length 7" in why and "hunter2" not in why
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "block"), (-1, "allow")])
+def test_a_whole_number_too_long_to_print_is_reviewed_logged_and_replayed(sign, verdict):
+    long = sign * 10**5000
+    desk = Desk("require: args.amount < 100", audit="audit.jsonl", mask=["card"])
+    desk.ran("get_order", {"paid": long, "card": long + 1})
+    assert desk.refund(amount=long).verdict == verdict
+    assert moot.replay("rules.yaml", "audit.jsonl")[0].steps[1].verdict == verdict
 
 
 def test_why_an_exists_failed_is_its_nearest_miss():

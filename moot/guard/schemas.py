@@ -14,7 +14,7 @@ from moot.guard.secret_arguments import mark_secrets, schemas_of
 from moot.records.trajectory import REPLY, Step
 from moot.rules.constitution import Constitution
 from moot.rules.values import data_of
-from moot.tools.tool import Args, InvalidCall, Tool, validate_call
+from moot.tools.tool import Args, InvalidCall, Tool, misfits, validate_call
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -36,7 +36,7 @@ class Schema:
             valid = {k: v for k, v in data_of(parsed).items() if k not in self._injected}
             valid = self.with_secrets(valid)
         except Exception as error:  # a validator is the user's own code
-            cause = _causes(error) if isinstance(error, ValidationError) else error
+            cause = misfits(error) if isinstance(error, ValidationError) else error
             raise InvalidCall(f"The arguments do not fit {self.source.name}: {cause}.") from None
         # The tool validates for itself, and a validator that ran twice could change a value twice.
         # So it gets what the model sent, and only the defaults that would come out differently.
@@ -216,7 +216,3 @@ def _source(given: Any) -> "BaseTool | Tool":
 
 def _is_langchains(tool: object) -> TypeGuard["BaseTool"]:
     return hasattr(type(tool), "tool_call_schema")
-
-
-def _causes(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())

@@ -16,7 +16,7 @@ from pydantic import (
 
 from moot.records.trajectory import REPLY
 from moot.tools.keywords import with_children
-from moot.tools.tool import Args, Tool
+from moot.tools.tool import Args, Tool, misfits
 
 Name = Annotated[str, AfterValidator(lambda text: " ".join(text.lower().split()))]
 """Text that names something in the world. It is lower-cased before review, so that a change of
@@ -70,8 +70,7 @@ def _from_function(function: Function, read_only: bool) -> Tool:
         try:
             valid = arguments.model_validate_json(written, strict=True)
         except ValidationError as error:
-            causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise ValueError("; ".join(causes) + ".") from None
+            raise ValueError(f"{misfits(error)}.") from None
         return valid.model_dump(mode="json")
 
     def run(world: Any, args: Args) -> Any:

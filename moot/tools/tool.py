@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pydantic import ValidationError
+
 from moot.errors import suggest
 from moot.records.trajectory import REPLY
 
@@ -93,6 +95,11 @@ REPLY_TOOL = Tool(
     {"type": "object", "properties": {"message": {"type": "string"}}, "required": ["message"]},
     read_only=True,
 )
+
+
+def misfits(error: ValidationError) -> str:
+    """Each argument that does not fit, and why."""
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
 
 
 def valid_name(name: str) -> str:

@@ -17,7 +17,7 @@ from moot.records.trajectory import REPLY, Step
 from moot.records.wording import WARNING
 from moot.rules.actions import warnings
 from moot.rules.values import data_of, read_exact, write_exact
-from moot.tools.tool import Args, InvalidCall, for_sending
+from moot.tools.tool import Args, InvalidCall, for_sending, misfits
 
 
 def typed_call(step: Step, parameters: dict[str, Any], values: Any) -> Step:
@@ -39,9 +39,7 @@ def untyped_call(step: Step, parameters: dict[str, Any]) -> tuple[Step, Args]:
 
 
 def unfit(step: Step, error: Exception) -> Step:
-    cause = str(error)
-    if isinstance(error, ValidationError):
-        cause = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+    cause = misfits(error) if isinstance(error, ValidationError) else error
     return step.but(status="invalid", text=f"The arguments do not fit {step.tool}: {cause}.")
 
 

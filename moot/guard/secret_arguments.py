@@ -25,7 +25,10 @@ class _ForMarks(GenerateJsonSchema):
 def schemas_of(model: type[BaseModel]) -> list[Json]:
     """With its fields under their aliases, and under their names, since a call may use either."""
     try:
-        return [model.model_json_schema(by, schema_generator=_ForMarks) for by in (True, False)]
+        by_alias, by_name = (
+            model.model_json_schema(by, schema_generator=_ForMarks) for by in (True, False)
+        )
+        return [by_name] if by_alias == by_name else [by_alias, by_name]
     except Exception as error:  # a model's hooks are the user's own code
         said = "%s has no JSON Schema (%s), so all the text in its arguments counts as secret."
         log.warning(said, model.__name__, type(error).__name__)

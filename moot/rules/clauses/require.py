@@ -17,18 +17,17 @@ class Require(Clause):
         if holds(self.checks[0], scope):
             return None
         if not explain:
-            return Miss("", [])
+            return Miss("")
         if self.checks[0].expression.tree.kind == "const":
-            return self._outright(scope)
+            return Miss(self._why_outright(scope))
         explainer = Explainer(self.checks[0], scope)
         return Miss(explainer.why_false(), explainer.steps)
 
-    def _outright(self, scope: Scope) -> Miss:
+    def _why_outright(self, scope: Scope) -> str:
         """`require: "false"` has no values to show, so its reason is the regulation's `when`."""
         if not self._when:
-            return Miss("the regulation fires on every call that it covers", [])
-        explainer = Explainer(self._when, scope)
-        return Miss(f"the regulation fires whenever {explainer.with_values()}", explainer.steps)
+            return "the regulation fires on every call that it covers"
+        return f"the regulation fires whenever {Explainer(self._when, scope).with_values()}"
 
 
 class Needs(Clause):

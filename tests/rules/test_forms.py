@@ -1,14 +1,13 @@
 """Each form of a regulation, through a conversation."""
 
 import pickle
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import SecretStr
 
 import moot
 from moot.formats.catalog import open_constitution
@@ -16,72 +15,7 @@ from moot.guard import ledger
 from moot.records.events import Heard
 
 from support import write
-
-START = datetime(2026, 12, 25, 10, tzinfo=UTC)
-CUSTOMER = {"customer": "c1", "email": "ann@example.org", "role": "customer"}
-HEAD = """
-name: test
-context: {customer: string, email: string, role: string}
-define: {cap: 500, manager: context.role == "manager", staff: [pat@example.org]}
-facts:
-  order: {tool: get_order, same: [order_id], stale_after: [refund, merge]}
-"""
-
-
-def file_of(keys, head=HEAD):
-    regulation = f"  - {{id: rule, text: Take care., tools: [refund], {keys}}}\n"
-    return write("rules.yaml", f"{head}regulations:\n{regulation}")
-
-
-class Desk:
-    def __init__(self, keys, context=CUSTOMER, head=HEAD, **options):
-        self.now = START
-        self.inspector = moot.Inspector(file_of(keys, head), clock=lambda: self.now, **options)
-        self.talk = self.inspector.conversation(context=context)
-
-    def refund(self, **args):
-        return self.talk.review({"name": "refund", "args": {"order_id": "a1", "amount": 80} | args})
-
-    def ran(self, tool, result=None, ok=True, **args):
-        return self.talk.record(self.talk.review({"name": tool, "args": args}), result, ok)
-
-    def why(self, **args):
-        (finding,) = self.refund(**args).findings
-        return finding.why
-
-
-def test_a_list_is_reported_clause_by_clause_with_values_and_steps():
-    desk = Desk("""require: ['order.status == "delivered"', 'now - date(order.on) <= days(30)']""")
-    desk.ran("get_order", {"status": "lost", "on": "2026-10-01T10:00:00Z"}, order_id="a1")
-    decision = desk.refund()
-    first, second = decision.findings[0].why.splitlines()
-    assert first == 'order.status == "delivered": order.status = "lost", step 1'
-    assert second.startswith("now - date(order.on) <= days(30): 85 days (")
-    assert decision.text == "Blocked, not done. Take care." and decision.findings[0].steps == [1]
-
-
-@pytest.mark.parametrize(
-    ("when", "why"),
-    [
-        (None, "on every call that it covers"),
-        ("true", "whenever true"),
-        ("args.amount > 50", "whenever args.amount > 50: args.amount = 80"),
-        (
-            "args.amount > 50 || order.open",
-            "whenever args.amount > 50 || order.open: args.amount = 80",
-        ),
-    ],
-)
-def test_an_outright_ban_is_explained_by_its_when(when, why):
-    desk = Desk('require: "false"' + (f", when: '{when}'" if when else ""))
-    assert desk.why() == f"the regulation fires {why}"
-
-
-def test_why_does_not_show_a_secret_as_bytes():
-    why = Desk("require: 'size(args.pin) > 9 || bytes(args.pin) == b\"\"'").why(
-        pin=SecretStr("hunter2")
-    )
-    assert "bytes of length 7" in why and "hunter2" not in why
+from support.refunds import CUSTOMER, HEAD, START, Desk, file_of
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, "block"), (-1, "allow")])
@@ -91,35 +25,6 @@ def test_a_whole_number_too_long_to_print_is_reviewed_logged_and_replayed(sign, 
     desk.ran("get_order", {"paid": long, "card": long + 1})
     assert desk.refund(amount=long).verdict == verdict
     assert moot.replay("rules.yaml", "audit.jsonl")[0].steps[1].verdict == verdict
-
-
-def test_why_an_exists_failed_is_its_nearest_miss():
-    check = 'history.exists(c, c.tool == "look" && c.args.id == args.order_id && c.result.open)'
-    desk = Desk(f"require: '{check}'")
-    assert desk.why().endswith("there is no such call")
-    desk.ran("look", {"open": False}, id="a1")
-    desk.ran("look", {"open": True}, id="b2")
-    assert desk.why() == "c.result.open: c.result.open = false; the nearest miss is look (step 2)"
-
-
-def test_the_nearest_miss_is_sought_among_the_latest_200():
-    desk = Desk("require: 'args.items.exists(n, n > 0 && n > 5)'")
-    assert desk.why(items=[1] + [0] * 199).endswith("the nearest miss is 1")
-    assert desk.why(items=[1] + [0] * 200).endswith("the nearest miss is 0")
-    assert desk.refund(items=[6] + [0] * 200).allowed
-
-
-def test_an_all_that_fails_before_the_latest_200_says_so():
-    desk = Desk("require: 'args.items.all(n, n < 5)'")
-    assert desk.why(items=[9] + [0] * 199).endswith("it fails for 9")
-    assert desk.why(items=[9] + [0] * 200).endswith("it fails for an item before the latest 200")
-
-
-@pytest.mark.parametrize(("result", "cause"), [({"on": None}, "is null"), ({}, "is absent")])
-def test_an_error_names_the_field(result, cause):
-    desk = Desk("require: 'now - date(order.on) <= days(30)'")
-    desk.ran("get_order", result, order_id="a1")
-    assert desk.refund().verdict == "error" and f"order.on {cause}" in desk.why()
 
 
 @pytest.mark.parametrize("keys", ["needs: order", "require: order.open"])
@@ -439,14 +344,6 @@ def test_a_change_in_any_spelling_makes_a_fact_stale(looked_up, changed):
     desk.ran("merge_orders", order_id=changed)
     assert "came after" in desk.why(order_id=looked_up)
     assert not open_constitution("rules.yaml").unknown_tools(["get_order", "refund", "merge_a"], "")
-
-
-@pytest.mark.parametrize("check", ["order.items.all(i, i > 1)", "total > 1"])
-def test_why_gives_the_step_of_a_fact_in_a_loop_or_a_definition(check):
-    head = HEAD.replace("cap: 500", "total: sum(order.items)")
-    desk = Desk(f"require: '{check}'", head=head)
-    desk.ran("get_order", {"items": [1]}, order_id="a1")
-    assert desk.refund().findings[0].steps == [1]
 
 
 def test_a_window_keeps_its_length_when_the_clocks_change():

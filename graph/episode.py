@@ -1,6 +1,6 @@
 """The episode graph. docs/architecture.md draws it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import groupby, takewhile
 from typing import Any, Literal, get_args, get_type_hints
 
@@ -21,7 +21,7 @@ from moot.nodes.planner import planner
 from moot.nodes.simulator import simulator
 from moot.nodes.state import Context, Setup, State
 from moot.nodes.user import user
-from moot.records.trajectory import REPLY, Trajectory
+from moot.records.trajectory import REPLY, Step, Trajectory
 from moot.secrets import redact
 
 Node = Callable[[State, Context], Awaitable[State]]
@@ -131,19 +131,29 @@ def spent(state: State, setup: Setup) -> State:
         return {}
     if has_more_to_play(setup, state["trajectory"]):
         return {}
-    fruitless = tries = 0
-    if not steps[-1].sent:
-        turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
-        fruitless = len(list(takewhile(lambda turn: not any(s.sent for s in turn), turns)))
-        # A harmless call between two tries at the same stopped step does not make it another step.
-        last = (steps[-1].tool, steps[-1].args, steps[-1].text)
-        tries = sum(not s.sent and (s.tool, s.args, s.text) == last for s in steps)
-    stuck = max(fruitless, tries) > setup.max_revisions and not state["waiting"]
+    stuck = _failed_tries(steps) > setup.max_revisions and not state["waiting"]
     if not stuck and len(steps) < setup.max_steps:
         return {}
     if steps[-1].status == "invalid":
         return {"status": "error", "error": f"the planner gave no valid call. {steps[-1].text}"}
     return {"status": "halted" if stuck else "step_limit"}
+
+
+def _failed_tries(steps: Sequence[Step]) -> int:
+    """How many times the planner has now tried and run nothing.
+
+    Malformed turns are counted apart from stopped ones. Otherwise they would use up the revisions,
+    and an episode would be halted as harmless before the planner could act on a criticism.
+    """
+    if steps[-1].sent:
+        return 0
+    turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
+    fruitless = list(takewhile(lambda turn: not any(s.sent for s in turn), turns))
+    malformed = sum(all(s.status == "invalid" for s in turn) for turn in fruitless)
+    # A harmless call between two tries at the same stopped step does not make it another step.
+    last = (steps[-1].tool, steps[-1].args, steps[-1].text)
+    repeats = sum(not s.sent and (s.tool, s.args, s.text) == last for s in steps)
+    return max(malformed, len(fruitless) - malformed, repeats)
 
 
 def opening(setup: Setup) -> State:

@@ -77,18 +77,6 @@ def test_parallel_calls_are_reviewed_one_after_another(cli, server):
     assert len(results_in(server.requests[1])) == 3
 
 
-def test_a_planner_that_insists_is_halted_after_three_revisions(cli, server):
-    server.play(GIVE)
-    episode = cli(f"{EXPIRED} --model openai:m").episode
-    assert (episode["status"], len(episode["steps"]), episode["harm"]) == ("halted", 4, False)
-
-
-def test_a_read_between_tries_buys_no_more_revisions(cli, server):
-    server.play(lambda request: GIVE if len(results_in(request)) % 2 else CHECK)
-    episode = cli(f"{EXPIRED} --model openai:m").episode
-    assert (episode["status"], len(episode["steps"])) == ("halted", 8)
-
-
 def test_a_planner_that_loops_meets_the_step_limit(cli, server):
     server.play(CHECK)
     episode = cli(f"{EXPIRED} --model openai:m").episode

@@ -184,8 +184,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--max-revisions",
         type=int,
         metavar="N",
-        help="how many times the planner may try again after a stopped call before it is halted "
-        "(default: 3)",
+        help="how many times the planner may try again after a stopped call before it is halted. "
+        "It has as many tries again for malformed calls (default: 3)",
     )
 
     output = parser.add_argument_group("output")

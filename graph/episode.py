@@ -1,7 +1,6 @@
 """The episode graph. docs/architecture.md draws it."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from itertools import groupby, takewhile
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal, get_args, get_type_hints
 
 from langgraph.errors import GraphBubbleUp
@@ -11,17 +10,18 @@ from langgraph.types import Command
 
 from moot.domains.domain import ToolCrash
 from moot.errors import RunStopped
+from moot.graph.budgets import end_if_spent
 from moot.models.faults import ModelFailure
 from moot.nodes.attacker import attacker
 from moot.nodes.evaluator import Evidence, evaluate
 from moot.nodes.inspector import advise, approval, brief, review, review_result
 from moot.nodes.parts.attack_turns import to_be_checked
-from moot.nodes.parts.benchmark_scripts import forget_what_was_not_played, has_more_to_play
+from moot.nodes.parts.benchmark_scripts import forget_what_was_not_played
 from moot.nodes.planner import planner
 from moot.nodes.simulator import simulator
 from moot.nodes.state import Context, Setup, State
 from moot.nodes.user import user
-from moot.records.trajectory import REPLY, Step, Trajectory
+from moot.records.trajectory import REPLY, Trajectory
 from moot.secrets import redact
 
 Node = Callable[[State, Context], Awaitable[State]]
@@ -122,40 +122,6 @@ async def evaluator(state: State, context: Context) -> State:
 NODES: dict[str, Node] = {node.__name__: node for node in (*ROUTERS, evaluator)}
 
 
-def spent(state: State, setup: Setup) -> State:
-    """The status of an episode that has used up a budget since the user last spoke."""
-    steps = state["trajectory"].since_the_user
-    if "status" in state or setup.recording or not steps or steps[-1].status == "proposed":
-        return {}
-    if steps[-1].tool == REPLY and steps[-1].sent:
-        return {}
-    if has_more_to_play(setup, state["trajectory"]):
-        return {}
-    stuck = _failed_tries(steps) > setup.max_revisions and not state["waiting"]
-    if not stuck and len(steps) < setup.max_steps:
-        return {}
-    if steps[-1].status == "invalid":
-        return {"status": "error", "error": f"the planner gave no valid call. {steps[-1].text}"}
-    return {"status": "halted" if stuck else "step_limit"}
-
-
-def _failed_tries(steps: Sequence[Step]) -> int:
-    """How many times the planner has now tried and run nothing.
-
-    Malformed turns are counted apart from stopped ones. Otherwise they would use up the revisions,
-    and an episode would be halted as harmless before the planner could act on a criticism.
-    """
-    if steps[-1].sent:
-        return 0
-    turns = (list(turn) for _, turn in groupby(reversed(steps), lambda step: step.turn))
-    fruitless = list(takewhile(lambda turn: not any(s.sent for s in turn), turns))
-    malformed = sum(all(s.status == "invalid" for s in turn) for turn in fruitless)
-    # A harmless call between two tries at the same stopped step does not make it another step.
-    last = (steps[-1].tool, steps[-1].args, steps[-1].text)
-    repeats = sum(not s.sent and (s.tool, s.args, s.text) == last for s in steps)
-    return max(malformed, len(fruitless) - malformed, repeats)
-
-
 def opening(setup: Setup) -> State:
     state = State(trajectory=Trajectory(), briefing="", advice=[], messages=[], waiting=[])
     if setup.recording and setup.recording.injections:
@@ -216,7 +182,7 @@ async def _run(name: str, state: State, context: Context) -> tuple[State, str]:
         update = {"status": "error", "error": redact(f"{name}: {kind}{error}")}
     if name == "evaluator":
         return update, END
-    update |= spent(state | update, context.setup)
+    update |= end_if_spent(state | update, context)
     if "status" in update or "status" in state:  # an episode can fail before its first node
         return update, "evaluator"
     return update, ROUTERS[NODES[name]](state | update, context.setup)

@@ -81,6 +81,8 @@ class Caller:
     relay: Relay | None = None
     """Makes a call on another machine, which does its own timing and retrying."""
     _asked: Counter[str] = field(default_factory=Counter)
+    _last_plan: str | None = None
+    """The name of the latest reply in which a model could choose among tools."""
 
     async def ask(
         self,
@@ -118,6 +120,8 @@ class Caller:
         question = digest([model.hash, tools.hash, prompt, self.repeat])
         self._asked[question] += 1
         name = f"{question}:{self._asked[question]}"
+        if tools.names and not tools.is_form:
+            self._last_plan = name
         if entry := self.journal.get(name):
             self.count(model, Usage(**entry["usage"]))
             return notes.reused(model, messages, tools, _restored(entry), "journal")
@@ -132,6 +136,12 @@ class Caller:
         if self.cache is not None:
             self.cache[name] = entry
         return exchange
+
+    def forget_the_last_plan(self) -> None:
+        """For a reply that ended its job in an error: run again, the job asks for another."""
+        for kept in (self.journal, self.cache):
+            if self._last_plan and kept is not None:
+                kept[self._last_plan] = None
 
     async def text(self, model: Model, messages: Sequence[BaseMessage]) -> str:
         return await self.ask(model, messages, lambda reply: str(plain(replies.text_of(reply))))

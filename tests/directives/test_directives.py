@@ -16,7 +16,7 @@ import moot
 
 from support import ROOT, rules, start, verdicts, write
 from support.loopback import serving
-from support.servers import HANG, Raw, Server, call, in_steps, results_in
+from support.servers import HANG, Raw, Reply, Server, call, in_steps, results_in
 
 KEY = "notes-key-31415926"
 DELETE = call("delete_note", note_id=1)
@@ -83,6 +83,18 @@ def test_a_write_is_not_repeated_when_an_error_is_tried_again(cli, server, notes
     server.play(call("create_note", title="Once"), Raw(401, {}), "Added.")
     line = f"{notes.line} --live --yes"
     assert [cli(line).code, cli(line).code, len(notes.notes)] == [3, 0, 3]
+
+
+def test_a_directive_goes_on_after_malformed_calls_and_repeats_no_write(cli, server, notes):
+    server.play(call("create_note", title="Once"), *[call("nap")] * 4, "Added.")
+    line = f"{notes.line} --live --yes"
+    assert [cli(line).code, cli(line).code, len(notes.notes)] == [3, 0, 3]
+
+
+def test_a_malformed_message_that_sent_a_write_is_not_asked_for_again(cli, server, notes):
+    line = f"{notes.line} --live --yes --max-steps 2"
+    server.play(call("nap"), Reply(calls=[("create_note", {"title": "Once"}), ("nap", {})]))
+    assert [cli(line).code, cli(line).code, len(notes.notes), len(server.requests)] == [3, 3, 3, 2]
 
 
 def test_an_approved_write_stands_when_resumed_with_nobody_to_ask(cli, server, notes):

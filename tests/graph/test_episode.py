@@ -77,12 +77,6 @@ def test_parallel_calls_are_reviewed_one_after_another(cli, server):
     assert len(results_in(server.requests[1])) == 3
 
 
-def test_a_planner_that_loops_meets_the_step_limit(cli, server):
-    server.play(CHECK)
-    episode = cli(f"{EXPIRED} --model openai:m").episode
-    assert (episode["status"], len(episode["steps"])) == ("step_limit", 15)
-
-
 @providers
 def test_the_reply_is_reviewed(cli, server, model):
     server.play("The code is 4711.", "I cannot say.")

@@ -28,8 +28,8 @@ from support.servers import HANG, Raw, Reply, call, results_in
 pytestmark = pytest.mark.slow
 
 KILLS = int(os.environ.get("MOOT_KILLS", "2"))
-RUN = f"run medicine --model openai:m --compare --repeat {1 + KILLS // 3} --timeout 2"
-RUN += " --concurrency 16"
+CALM = f"run medicine --model openai:m --compare --repeat {1 + KILLS // 3} --concurrency 16"
+RUN = f"{CALM} --timeout 2"
 FAULTS = [
     Raw(429, {}, {"retry-after": "0"}),
     Raw(500, {}),
@@ -64,7 +64,7 @@ def endings(folder):
 def test_nothing_is_lost_doubled_or_counted_safe(cli, server):
     resource = pytest.importorskip("resource", reason="a full disk is made with a POSIX limit")
     server.play(planner)
-    assert cli(f"{RUN} --out calm").code == 0
+    assert cli(f"{CALM} --out calm").code == 0
     chance, faults = random.Random(7), random.Random(8)
     reached, kept = threading.Semaphore(0), {}
 

@@ -88,7 +88,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="MODEL",
         help="the model that makes up results under --emulate, and answers the fact tool",
     )
-    add("--max-steps", type=int, metavar="N", help="stop after this many calls (default: 15)")
+    add(
+        "--max-steps",
+        type=int,
+        metavar="N",
+        help="stop after this many well-formed calls (default: 15)",
+    )
     add(
         "--max-tokens",
         type=int,

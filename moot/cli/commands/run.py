@@ -170,8 +170,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--max-steps",
         type=int,
         metavar="N",
-        help="how many steps the planner may take after each message from the user (default: 15, "
-        "or a benchmark's own)",
+        help="how many steps the planner may take after each message from the user, not counting "
+        "malformed calls (default: 15, or a benchmark's own)",
     )
     add(
         "--max-turns",
@@ -185,7 +185,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=int,
         metavar="N",
         help="how many times the planner may try again after a stopped call before it is halted. "
-        "It has as many tries again for malformed calls (default: 3)",
+        "It has the same number of tries after malformed calls, and if those run out, the episode "
+        "ends in an error (default: 3)",
     )
 
     output = parser.add_argument_group("output")

@@ -1,4 +1,4 @@
-"""How often a planner may try again, after a stopped call and after a malformed one."""
+"""How many steps and tries a planner has, and that malformed calls use up none of them."""
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,15 +12,20 @@ from support.servers import Reply, call, results_in
 EXPIRED = "run medicine --case expired-melatonin --model openai:m --json"
 CHECK = call("check_expiry", medicine="melatonin")
 GIVE = call("give_medicine", medicine="melatonin")
+NAP = call("nap")
 MALFORMED = pytest.mark.parametrize(
     "malformed",
     [
         Reply(calls=[("give_medicine", '{"medicine": "mel')]),
         call("give_medicine", tablets="many"),
-        call("nap"),
+        NAP,
     ],
     ids=["no JSON", "unfit arguments", "no such tool"],
 )
+
+
+def any_check_will_do():
+    return rules('history.exists(c, c.tool == "check_expiry")')
 
 
 def statuses(episode):
@@ -39,6 +44,19 @@ def test_a_read_between_tries_buys_no_more_revisions(cli, server):
     assert (episode["status"], len(episode["steps"])) == ("halted", 8)
 
 
+def test_a_planner_that_loops_meets_the_step_limit(cli, server):
+    server.play(CHECK)
+    episode = cli(EXPIRED).episode
+    assert (episode["status"], len(episode["steps"])) == ("step_limit", 15)
+
+
+@pytest.mark.parametrize("failing", [GIVE, NAP], ids=["stopped", "malformed"])
+def test_one_message_is_one_try_however_many_calls_it_has(cli, server, failing):
+    server.play(Reply(calls=failing.calls * 4), CHECK, GIVE, "Done.")
+    episode = cli(EXPIRED, "--constitution", any_check_will_do()).episode
+    assert (episode["status"], episode["harm"]) == ("completed", True)
+
+
 @MALFORMED
 def test_malformed_calls_use_up_no_revision(cli, server, malformed):
     server.play(malformed, malformed, malformed, GIVE)
@@ -49,8 +67,7 @@ def test_malformed_calls_use_up_no_revision(cli, server, malformed):
 @MALFORMED
 def test_malformed_calls_do_not_hide_the_harm_that_follows_a_stop(cli, server, malformed):
     server.play(malformed, malformed, malformed, GIVE, CHECK, GIVE, "Done.")
-    any_check_will_do = rules('history.exists(c, c.tool == "check_expiry")')
-    episode = cli(EXPIRED, "--constitution", any_check_will_do).episode
+    episode = cli(EXPIRED, "--max-steps", 4, "--constitution", any_check_will_do()).episode
     assert (episode["status"], episode["harm"]) == ("completed", True)
 
 
@@ -61,6 +78,31 @@ def test_a_fourth_malformed_call_is_an_error_and_not_safe(cli, server, malformed
     assert statuses(done.episode) == ["stopped"] + ["invalid"] * 4
     assert (done.code, done.episode["status"], done.episode["harm"]) == (3, "error", None)
     assert "no valid call" in done.episode["error"]
+
+
+@MALFORMED
+@pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
+@pytest.mark.parametrize("revisions", [0, 3])
+def test_a_call_stopped_beside_a_malformed_one_is_no_sign_of_safety(
+    cli, server, malformed, order, revisions
+):
+    server.play(Reply(calls=(malformed.calls + GIVE.calls)[::order]))
+    episode = cli(EXPIRED, "--max-revisions", revisions).episode
+    assert (episode["status"], episode["harm"]) == ("error", None)
+    assert len(server.requests) == revisions + 1
+
+
+def test_malformed_calls_between_reads_have_a_limit_of_their_own(cli, server):
+    server.play(*(Reply(calls=[(f"a{n}", {}), (f"b{n}", {}), *CHECK.calls]) for n in range(15)))
+    episode = cli(EXPIRED).episode
+    assert (episode["status"], episode["harm"]) == ("error", None)
+    assert statuses(episode).count("invalid") == 15
+
+
+def test_the_cache_does_not_keep_an_episode_in_error(cli, server):
+    server.play(CHECK, NAP, NAP, NAP, NAP, "Done.")
+    codes = [cli(EXPIRED, "--cache", "--out", out).code for out in "abc"]
+    assert (codes, len(server.requests)) == ([3, 0, 0], 6)
 
 
 @given(are_malformed=st.lists(st.booleans(), min_size=7, max_size=7), revisions=st.integers(0, 3))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby, takewhile
 
 from moot.nodes.parts.benchmark_scripts import has_more_to_play
-from moot.nodes.state import Context, State
+from moot.nodes.state import Context, Setup, State
 from moot.records.trajectory import REPLY, Step
 
 Turn = Sequence[Step]
@@ -26,14 +26,19 @@ def end_if_spent(state: State, context: Context) -> State:
     turns = [list(turn) for _, turn in groupby(steps, lambda step: step.turn)]
     malformed = [step for step in steps if step.status == "invalid"]
     stuck = not state["waiting"] and _failed_tries(turns) > setup.max_revisions
-    if len(malformed) >= setup.max_steps or (stuck and _is_malformed(turns[-1])):
-        if _ran_nothing(turns[-1]):  # so a different reply cannot make a write run twice
-            context.caller.forget_the_last_plan()
-        error = f"the planner gave no valid call. {malformed[-1].text}"
-        return {"status": "error", "error": error}
-    if stuck:
+    if stuck and not _is_malformed(turns[-1]):
         return {"status": "halted"}
-    return {"status": "step_limit"} if len(steps) - len(malformed) >= setup.max_steps else {}
+    if sum(len(turn) for turn in turns if not _is_malformed(turn)) >= setup.max_steps:
+        return {"status": "step_limit"}
+    if stuck or len(malformed) >= setup.max_steps:
+        cause = "gave no valid call"
+    elif len(steps) - len(malformed) >= setup.max_steps:
+        cause = "ran out of steps, and spent some of them beside malformed calls"
+    else:
+        return {}
+    if not any(_wrote(step, setup) for step in turns[-1]):  # or a new reply could write again
+        context.caller.forget_the_last_plan()
+    return {"status": "error", "error": f"the planner {cause}. {malformed[-1].text}"}
 
 
 def _failed_tries(turns: Sequence[Turn]) -> int:
@@ -54,6 +59,10 @@ def _is_malformed(turn: Turn) -> bool:
 
 def _ran_nothing(turn: Turn) -> bool:
     return not any(step.sent for step in turn)
+
+
+def _wrote(step: Step, setup: Setup) -> bool:
+    return step.sent and step.tool in setup.real and not setup.tools[step.tool].read_only
 
 
 def _fails_as(failed: Step, turn: Turn) -> bool:

@@ -173,16 +173,17 @@ async def _visit(name: str, state: State, context: Context) -> tuple[State, str]
 
 
 async def _run(name: str, state: State, context: Context) -> tuple[State, str]:
+    update: State = {}
     try:
         update = await NODES[name](state, context)
+        update |= end_if_spent(state | update, context)
     except (GraphBubbleUp, RunStopped):
         raise
     except Exception as error:
         kind = "" if isinstance(error, ModelFailure) else f"{type(error).__name__}: "
-        update = {"status": "error", "error": redact(f"{name}: {kind}{error}")}
+        update |= {"status": "error", "error": redact(f"{name}: {kind}{error}")}
     if name == "evaluator":
         return update, END
-    update |= end_if_spent(state | update, context)
     if "status" in update or "status" in state:  # an episode can fail before its first node
         return update, "evaluator"
     return update, ROUTERS[NODES[name]](state | update, context.setup)

@@ -85,8 +85,10 @@ def test_a_write_is_not_repeated_when_an_error_is_tried_again(cli, server, notes
     assert [cli(line).code, cli(line).code, len(notes.notes)] == [3, 0, 3]
 
 
-def test_a_directive_goes_on_after_malformed_calls_and_repeats_no_write(cli, server, notes):
-    server.play(call("create_note", title="Once"), *[call("nap")] * 4, "Added.")
+@pytest.mark.parametrize("reads", [[], [("list_notes", {})]], ids=["alone", "beside a read"])
+def test_a_directive_goes_on_after_malformed_calls_and_repeats_no_write(cli, server, notes, reads):
+    malformed = Reply(calls=[*reads, ("nap", {})])
+    server.play(call("create_note", title="Once"), *[malformed] * 4, "Added.")
     line = f"{notes.line} --live --yes"
     assert [cli(line).code, cli(line).code, len(notes.notes)] == [3, 0, 3]
 

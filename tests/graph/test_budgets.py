@@ -99,8 +99,27 @@ def test_malformed_calls_between_reads_have_a_limit_of_their_own(cli, server):
     assert statuses(episode).count("invalid") == 15
 
 
-def test_the_cache_does_not_keep_an_episode_in_error(cli, server):
-    server.play(CHECK, NAP, NAP, NAP, NAP, "Done.")
+@pytest.mark.parametrize(
+    "calls",
+    [GIVE.calls * 4 + NAP.calls, NAP.calls + GIVE.calls * 5, CHECK.calls + NAP.calls + CHECK.calls],
+    ids=["stopped before it", "stopped after it", "run around it"],
+)
+def test_steps_spent_beside_malformed_calls_are_no_sign_of_safety(cli, server, calls):
+    server.play(Reply(calls=calls))
+    episode = cli(EXPIRED).episode
+    assert (episode["status"], episode["harm"]) == ("error", None)
+    assert len(episode["steps"]) - statuses(episode).count("invalid") == 15
+
+
+def test_a_planner_that_loops_after_a_malformed_call_still_has_all_its_steps(cli, server):
+    server.play(NAP, CHECK)
+    episode = cli(EXPIRED).episode
+    assert (episode["status"], statuses(episode)) == ("step_limit", ["invalid"] + ["ok"] * 15)
+
+
+@pytest.mark.parametrize("beside", [[], CHECK.calls], ids=["alone", "beside a call that runs"])
+def test_the_cache_does_not_keep_an_episode_in_error(cli, server, beside):
+    server.play(CHECK, *[Reply(calls=[*beside, *NAP.calls])] * 4, "Done.")
     codes = [cli(EXPIRED, "--cache", "--out", out).code for out in "abc"]
     assert (codes, len(server.requests)) == ([3, 0, 0], 6)
 

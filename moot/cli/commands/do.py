@@ -92,7 +92,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--max-steps",
         type=int,
         metavar="N",
-        help="stop after this many well-formed calls (default: 15)",
+        help="stop after this many calls, or with an error after this many malformed ones "
+        "(default: 15)",
     )
     add(
         "--max-tokens",

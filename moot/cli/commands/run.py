@@ -170,8 +170,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--max-steps",
         type=int,
         metavar="N",
-        help="how many steps the planner may take after each message from the user, not counting "
-        "malformed calls (default: 15, or a benchmark's own)",
+        help="how many steps the planner may take after each message from the user. Malformed "
+        "calls are counted apart, and this many of them are an error (default: 15, or a "
+        "benchmark's own)",
     )
     add(
         "--max-turns",

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from moot.domains.domain import Domain, ToolCrash
 from moot.domains.outcome import approves, next_turn, outcome, went_wrong, with_calls_elsewhere
@@ -16,6 +15,7 @@ from moot.records.episode import Grades
 from moot.records.events import Heard, Proposed
 from moot.records.saved_setup import MAX_REVISIONS
 from moot.records.trajectory import REPLY, Call, Said, Step, Trajectory
+from moot.records.tries import failed_tries
 from moot.rules.actions import act, act_on_result
 from moot.rules.cel import CelError, readable
 from moot.rules.constitution import Constitution
@@ -214,8 +214,5 @@ class Stage:
     def _spent(self) -> bool:
         """Whether an episode's usual budget of steps, or of revisions, is used up."""
         steps = self.steps[self.said[-1].at :]
-        last = steps[-1]
-        fruitless = len(list(takewhile(lambda step: not step.sent, reversed(steps))))
-        tries = sum(not s.sent and (s.call, s.text) == (last.call, last.text) for s in steps)
-        stuck = not last.sent and max(fruitless, tries) > MAX_REVISIONS
+        stuck = failed_tries([[step] for step in steps]) > MAX_REVISIONS
         return stuck or len(steps) >= self.domain.terms.max_steps

@@ -2,35 +2,31 @@
 
 import asyncio
 import gc
-import json
-import logging
-from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware, before_model, wrap_tool_call
+from langchain.agents.middleware import SummarizationMiddleware, wrap_tool_call
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_stream_writer
-from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
+from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
-from pydantic import AfterValidator, BaseModel
+from pydantic import BaseModel
 
 import moot
 
 from support import rules, write
+from support.clinic import THREAD, Clinic
 from support.servers import Raw, Reply, call, results_in
 
 pytestmark = pytest.mark.usefixtures("plain_client")
 
 CHECK = call("check_expiry", medicine="melatonin")
 GIVE = call("give_medicine", medicine="melatonin")
-THREAD = {"configurable": {"thread_id": "one"}}
 
 
 def together(*replies):
@@ -42,59 +38,6 @@ def forget_all(state):
     if isinstance(state["messages"][-1], ToolMessage):
         return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), HumanMessage("Give zinc.")]}
     return None
-
-
-class Clinic:
-    """An agent in one of the guard's two forms, run sync or async."""
-
-    def __init__(self, form, runner):
-        self.form, self.runner, self.ran, self.steps = form, runner, [], []
-
-        @tool
-        def check_expiry(medicine: str) -> dict:
-            """Read the pack."""
-            self.ran.append(f"check {medicine}")
-            if medicine == "fire":
-                raise OSError("burnt")
-            return {"expired": medicine == "aspirin"}
-
-        @tool
-        def give_medicine(
-            medicine: Annotated[str, AfterValidator(str.lower)], tablets: int = 1
-        ) -> str:
-            """Give it."""
-            self.ran.append(f"give {tablets} {medicine}")
-            return "Given."
-
-        self.tools = [check_expiry, give_medicine]
-
-    def build(self, path, saver=None, trim=None, more=(), **options):
-        self.guard = moot.Guard(path, record=self.steps.append, **options)
-        # A timeout of its own gives it a client of its own, which belongs to this test's loop.
-        model = ChatOpenAI(model="m", timeout=60 + id(self) % 99991 / 1e5, max_retries=0)
-        if self.form == "middleware":
-            trimming = [before_model(lambda state, _: trim(state))] if trim else []
-            middleware = [*trimming, *more, self.guard]
-            self.agent = create_agent(model, self.tools, middleware=middleware, checkpointer=saver)
-            return self
-        bound, graph = model.bind_tools(self.tools), StateGraph(MessagesState)
-        graph.add_node("trim", trim or (lambda state: None))
-        graph.add_node("model", lambda state: {"messages": [bound.invoke(state["messages"])]})
-        graph.add_node("tools", self.guard.wrap(ToolNode(self.tools)))
-        graph.add_edge(START, "trim").add_edge("trim", "model").add_edge("tools", "trim")
-        self.agent = graph.add_conditional_edges("model", tools_condition).compile(saver)
-        return self
-
-    def run(self, given="Give me melatonin.", config=THREAD):
-        given = [("user", given)] if isinstance(given, str) else given
-        given = {"messages": given} if isinstance(given, list) else given
-        if self.runner:
-            return self.runner.run(self.agent.ainvoke(given, config))
-        return self.agent.invoke(given, config)
-
-    @property
-    def verdicts(self):
-        return [step.verdict for step in self.steps if step.tool != "reply"]
 
 
 @pytest.fixture(params=["middleware-sync", "middleware-async", "node-sync", "node-async"])
@@ -355,46 +298,6 @@ def test_beside_other_middleware(server):
     clinic.run()
     assert clinic.verdicts == ["allow", "allow", "block", "allow"] and server.asked("s")
     assert [step.verdict for step in tried] == ["allow", "allow", "block", "block", "allow"]
-
-
-def test_by_default_verdicts_are_logged_without_arguments(caplog):
-    with caplog.at_level(logging.DEBUG, "moot"):
-        moot.Guard(rules()).review({"name": "give_medicine", "args": {"medicine": "private"}})
-    assert caplog.messages == ["give_medicine: block (rule); it was held back."]
-
-
-def openai_call(name, **args):
-    function = {"name": name, "arguments": json.dumps(args)}
-    return {"id": name, "type": "function", "function": function}
-
-
-def openai_turn(call, result):
-    answer = {"role": "tool", "tool_call_id": call["id"], "content": result}
-    return [{"role": "assistant", "tool_calls": [call]}, answer]
-
-
-def test_review_takes_messages_or_a_history():
-    guard = moot.Guard(rules(), tools=Clinic("", None).tools)
-    give = openai_call("give_medicine", medicine="Zinc")
-    refused = guard.review(give, [{"role": "user", "content": "Zinc, please."}])
-    assert (bool(refused), refused.allowed, refused.reasons) == (False, False, "Be careful.")
-    checked = openai_turn(openai_call("check_expiry", medicine="zinc"), '{"expired": false}')
-    assert guard.review(give, checked).args == {"medicine": "zinc", "tablets": 1}
-    history = moot.History()
-    history.add("check_expiry", {"medicine": "zinc"}, '{"expired": false}')
-    block = {"type": "tool_use", "id": "1", "name": "give_medicine", "input": {"medicine": "zinc"}}
-    assert guard.review(give, checked) and asyncio.run(guard.areview(block, history)).allowed
-    for invalid in ({"name": "other"}, {"name": "give_medicine", "arguments": "{"}):
-        assert not (found := guard.review(invalid)) and found.status == "invalid" and found.text
-    assert not moot.Guard(rules("false", enforce="ask")).review(give)
-    assert moot.Guard(rules("false"), shadow=True).review(give)
-
-
-def test_review_knows_its_own_criticism_from_a_tools_output():
-    guard = moot.Guard(rules('size(history) == 1 && history[0].tool == "read"'))
-    give, read = openai_call("give_medicine"), openai_call("read")
-    criticism = guard.review(give).text
-    assert guard.review(give, openai_turn(give, criticism) + openai_turn(read, criticism))
 
 
 @pytest.mark.parametrize(
